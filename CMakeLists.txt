@@ -1,0 +1,19 @@
+cmake_minimum_required(VERSION 3.25)
+project(kiln VERSION 0.1.0 LANGUAGES C CXX)
+
+option(KILN_BUILD_TESTS "Build the tests and benchmarks" ON)
+set(KILN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(proto)
+add_subdirectory(compiler_core)
+add_subdirectory(cache)
+add_subdirectory(server)
+add_subdirectory(client)
+
+if(KILN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

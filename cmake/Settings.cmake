@@ -1,0 +1,36 @@
+# Compiler settings, and the functions through which every folder declares its targets.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Constant folding must round alike on every host, so the host compiler may not fuse operations.
+add_compile_options(-ffp-contract=off -fno-math-errno -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+
+if(KILN_SANITIZE)
+  add_compile_options(-O1 -fsanitize=${KILN_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${KILN_SANITIZE})
+endif()
+
+add_library(kiln_settings INTERFACE)
+target_include_directories(kiln_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(kiln_settings INTERFACE
+  -Wall -Wextra -Wshadow -Wimplicit-fallthrough -Werror -Wno-missing-field-initializers)
+
+# kiln_library(NAME SOURCES file... [USES library...] [HIDES library...])
+# USES passes a dependency on to the library's users; HIDES keeps its headers private.
+function(kiln_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;HIDES")
+  add_library(${name} STATIC ${arg_SOURCES})
+  target_link_libraries(${name} PUBLIC kiln_settings ${arg_USES} PRIVATE ${arg_HIDES})
+endfunction()
+
+# kiln_program(NAME SOURCES file... [USES library...])
+function(kiln_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE kiln_settings ${arg_USES})
+endfunction()

@@ -1,0 +1,6 @@
+add_subdirectory(exec)
+add_subdirectory(ir)
+add_subdirectory(spirv)
+add_subdirectory(passes)
+add_subdirectory(interp)
+add_subdirectory(targets)

@@ -1,0 +1,1 @@
+kiln_library(kiln_presets SOURCES presets.cc USES kiln_compile_proto absl::statusor absl::strings)

@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# kiln_test(NAME SOURCES file... [USES library...]): a GoogleTest program, with each case in CTest.
+function(kiln_test name)
+  kiln_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} PROPERTIES TIMEOUT 900)
+endfunction()
+
+add_subdirectory(support)
+add_subdirectory(compiler_core/exec)
+add_subdirectory(compiler_core/ir)
+add_subdirectory(compiler_core/spirv)
+add_subdirectory(compiler_core/passes)
+add_subdirectory(compiler_core/interp)
+add_subdirectory(compiler_core/targets)
+add_subdirectory(cache)
+add_subdirectory(server)
+add_subdirectory(client)
+add_subdirectory(conformance)
+add_subdirectory(end_to_end)
+add_subdirectory(benchmarks)
