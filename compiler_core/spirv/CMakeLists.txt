@@ -1,0 +1,19 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_file(KILN_SPIRV_GRAMMAR spirv/unified1/spirv.core.grammar.json REQUIRED)
+
+add_custom_command(OUTPUT grammar_tables.inc
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/generate_grammar.py
+    ${KILN_SPIRV_GRAMMAR} grammar_tables.inc
+  DEPENDS generate_grammar.py ${KILN_SPIRV_GRAMMAR} VERBATIM)
+
+kiln_library(kiln_spirv_module
+  SOURCES grammar.cc grammar_tables.inc
+  USES absl::statusor
+  HIDES absl::strings absl::flat_hash_map absl::flat_hash_set PkgConfig::SpirvTools)
+target_include_directories(kiln_spirv_module PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# Apart, so that the daemon reads values without linking SPIRV-Tools.
+kiln_library(kiln_spirv_specialisation
+  SOURCES specialisation.cc
+  USES absl::statusor
+  HIDES absl::strings)
