@@ -7,6 +7,7 @@
 #include <span>
 #include <spirv/unified1/spirv.hpp11>
 #include <string_view>
+#include <vector>
 
 #include "compiler_core/spirv/module.h"
 
@@ -23,6 +24,16 @@ constexpr uint32_t version_word(uint32_t major, uint32_t minor) { return major <
 
 // The words that a string takes, with its terminator.
 constexpr size_t word_count(std::string_view text) { return text.size() / sizeof(uint32_t) + 1; }
+
+inline std::vector<uint32_t> string_words(std::string_view text) {
+  std::vector<uint32_t> words(word_count(text));
+  text.copy(reinterpret_cast<char*>(words.data()), text.size());
+  return words;
+}
+
+constexpr uint32_t first_word(spv::Op op, uint32_t size) {
+  return size << spv::WordCountShift | static_cast<uint32_t>(op);
+}
 
 // Words are numbered as in the specification: word 0 holds the opcode and the size.
 class Instruction {
@@ -50,6 +61,11 @@ class Instruction {
  private:
   const uint32_t* first_;
 };
+
+inline bool decorates_with(Instruction instruction, spv::Decoration decoration) {
+  return instruction.op() == spv::Op::OpDecorate &&
+         instruction.as<spv::Decoration>(2) == decoration;
+}
 
 // A range over words that hold whole instructions.
 class Instructions {

@@ -47,8 +47,8 @@ struct Origin {
 };
 
 struct Module {
-  // Little-endian, with a header. Debug and non-semantic instructions are gone, and ids are
-  // numbered densely in order of first appearance.
+  // Little-endian, with a header. Debug and non-semantic instructions, decoration groups, and
+  // unused types and constants are gone. Ids are numbered densely in order of definition.
   std::vector<uint32_t> words;
   std::vector<EntryPoint> entry_points;
   std::vector<SpecConstant> spec_constants;

@@ -1,0 +1,37 @@
+// The steps from a file's words to the normal form, in running order. Each refuses by throwing.
+
+#pragma once
+
+#include "compiler_core/spirv/module.h"
+#include "compiler_core/spirv/normalise/draft.h"
+
+namespace kiln::spirv {
+
+// Sorts instructions into sections, leaving out those that execution does not read. Types and
+// constants found inside functions join the declarations. Afterwards every id in use is defined.
+Draft parse(std::vector<uint32_t> words);
+
+void expand_decoration_groups(Draft& draft);
+
+// Repairs of slips that drivers accept.
+
+// Makes one of types that are declared twice, as producers go on to mix them up.
+void merge_equal_types(Draft& draft);
+// Makes each alignment a power of two; producers write zero for "unknown".
+void repair_alignments(Draft& draft);
+// Drops the hint Constant from what is not a variable, such as a kernel's parameter.
+void drop_misplaced_hints(Draft& draft);
+void merge_repeated_phi_parents(Draft& draft);
+// Puts each block after its dominators.
+void order_blocks(Draft& draft);
+void add_missing_origins(Draft& draft);
+// Raises the version and declares extensions until they cover what the module uses.
+void declare_requirements(Draft& draft);
+
+// Fills in the words and the origin.
+Module write_normal_form(const Draft& draft);
+
+std::vector<EntryPoint> list_entry_points(const Draft& draft);
+std::vector<SpecConstant> list_spec_constants(const Draft& draft);
+
+}  // namespace kiln::spirv
