@@ -1,0 +1,18 @@
+find_package(OpenSSL REQUIRED)
+pkg_check_modules(RocksDb REQUIRED IMPORTED_TARGET rocksdb)
+pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
+
+kiln_library(kiln_file SOURCES file.cc USES absl::statusor absl::strings)
+kiln_library(kiln_digest SOURCES digest.cc USES absl::statusor absl::strings HIDES OpenSSL::Crypto)
+kiln_library(kiln_keys SOURCES key.cc USES kiln_digest kiln_compile_proto HIDES kiln_presets)
+kiln_library(kiln_store SOURCES store.cc
+  USES kiln_digest kiln_internal_proto HIDES kiln_file PkgConfig::RocksDb PkgConfig::Zstd)
+
+# Runs in every build, so that no new or removed source is missed.
+set(identity ${CMAKE_CURRENT_BINARY_DIR}/identity.cc)
+add_custom_target(kiln_hash_compiler BYPRODUCTS ${identity} COMMENT "Hashing the compiler's sources"
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${identity}
+    "-DLIBRARIES=LLVM ${LLVM_PACKAGE_VERSION} SPIRV-Tools ${SpirvTools_VERSION}"
+    -P ${CMAKE_CURRENT_SOURCE_DIR}/identity.cmake
+  VERBATIM)
+kiln_library(kiln_identity SOURCES ${identity} USES kiln_digest)

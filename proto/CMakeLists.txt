@@ -8,3 +8,27 @@ function(kiln_proto_library name)
 endfunction()
 
 kiln_proto_library(kiln_compile_proto FILES kiln/v1/compile.proto)
+kiln_proto_library(kiln_service_proto FILES kiln/v1/service.proto USES kiln_compile_proto)
+kiln_proto_library(kiln_internal_proto
+  FILES kiln/internal/module.proto kiln/internal/worker.proto USES kiln_service_proto)
+
+kiln_library(kiln_protocol SOURCES address.cc protocol.cc
+  USES kiln_service_proto absl::statusor absl::strings HIDES absl::cleanup absl::str_format)
+
+# The stubs are a library of their own, so that messages can be used without gRPC.
+find_package(gRPC REQUIRED CONFIG)
+add_library(kiln_grpc STATIC)
+protobuf_generate(TARGET kiln_grpc PROTOS kiln/v1/service.proto LANGUAGE grpc
+  PLUGIN protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
+  GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc)
+target_link_libraries(kiln_grpc PUBLIC kiln_service_proto gRPC::grpc++)
+
+# gRPC implements the standard health service, but reflection needs its description as well.
+set(health grpc/health/v1/health)
+find_path(KILN_GRPC_PROTO_DIR ${health}.proto PATHS /usr/share/grpc-proto REQUIRED)
+add_custom_command(OUTPUT ${health}.pb.cc ${health}.pb.h
+  COMMAND protobuf::protoc --cpp_out . -I ${KILN_GRPC_PROTO_DIR} ${health}.proto
+  DEPENDS ${KILN_GRPC_PROTO_DIR}/${health}.proto VERBATIM)
+add_library(kiln_health_proto STATIC ${health}.pb.cc)
+target_include_directories(kiln_health_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(kiln_health_proto PUBLIC protobuf::libprotobuf)

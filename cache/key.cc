@@ -1,0 +1,53 @@
+#include "cache/key.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <utility>
+
+#include "compiler_core/targets/presets.h"
+
+namespace kiln::cache {
+namespace {
+
+// Rises when the way that a binary is loaded or called changes.
+constexpr uint64_t kAbiVersion = 1;
+
+// Not find_preset, whose `llvmpipe` would stand for the daemon's CPU.
+absl::StatusOr<v1::Target> find_portable_preset(const std::string& name) {
+  std::string names;
+  for (const Preset& preset : list_presets()) {
+    if (preset.target.name() == name) return preset.target;
+    absl::StrAppend(&names, names.empty() ? "" : ", ", preset.target.name());
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "the target '", name.substr(0, 64), "' names no device and is none of the presets ", names));
+}
+
+}  // namespace
+
+absl::StatusOr<ResolvedSettings> ResolvedSettings::resolve(v1::CompileSettings settings) {
+  if (settings.target().device_case() == v1::Target::DEVICE_NOT_SET) {
+    absl::StatusOr<v1::Target> preset = find_portable_preset(settings.target().name());
+    if (!preset.ok()) return preset.status();
+    *settings.mutable_target() = *std::move(preset);
+  }
+  absl::StatusOr<v1::CompileSettings> resolved = resolve_settings(std::move(settings));
+  if (!resolved.ok()) return resolved.status();
+  return ResolvedSettings(*std::move(resolved));
+}
+
+// Protobuf writes fields in order of number; only maps, which settings lack, have no fixed order.
+ResolvedSettings::ResolvedSettings(v1::CompileSettings settings)
+    : settings_(std::move(settings)), digest_(Digest::of(settings_.SerializeAsString())) {}
+
+Digest make_key(const KeyParts& parts) {
+  FieldHasher hasher;
+  hasher.add(kAbiVersion).add(parts.compiler).add(parts.module);
+  hasher.add(parts.entry).add(parts.stage).add(parts.settings.digest());
+  for (const auto& [id, bits] : parts.specialisation) {
+    hasher.add(static_cast<uint64_t>(id)).add(bits);
+  }
+  return hasher.finish();
+}
+
+}  // namespace kiln::cache

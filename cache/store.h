@@ -1,0 +1,95 @@
+// The store of modules and results, on RocksDB. docs/service.md gives its format.
+//
+// Every value is checked when it is read, and one that is damaged counts as absent. Any number of
+// threads may use a store at once; one process at a time may have it open.
+
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <kiln/internal/module.pb.h>
+#include <kiln/v1/service.pb.h>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cache/digest.h"
+#include "cache/title.h"
+
+namespace rocksdb {
+class DB;
+}
+
+namespace kiln::cache {
+
+// Writes that become visible together. Making one does the hashing and compression, so that many
+// threads can share that work and leave little to the one that publishes.
+class Update {
+ public:
+  // `digest` is that of `content`, the raw file.
+  void add_module(const Title& title, const Digest& digest, std::string_view content,
+                  const internal::ModuleRecord& record);
+  // Moves the content out of the artifact's blobs, and fills in their digests and sizes.
+  void add_artifact(const Title& title, const Digest& key, v1::Artifact& artifact);
+
+  bool empty() const { return rows_.empty(); }
+
+ private:
+  friend class Store;
+
+  struct Row {
+    std::string name;
+    std::string value;
+  };
+
+  void add_blob(const Digest& digest, std::string_view content);
+  void add_row(std::string name, std::string_view payload);
+
+  std::vector<Row> rows_;
+};
+
+class Store {
+ public:
+  static constexpr uint32_t kFormat = 1;
+
+  struct Usage {
+    uint64_t modules = 0;
+    uint64_t artifacts = 0;
+    // For all titles.
+    uint64_t disk_bytes = 0;
+  };
+
+  // Makes the store if it is not there. Refuses one of another format.
+  static absl::StatusOr<std::unique_ptr<Store>> open(const std::filesystem::path& folder);
+  ~Store();
+
+  // All or nothing, and durable on return.
+  absl::Status publish(std::span<const Update> updates);
+
+  // By the digest of the raw file, which is also the name of the blob that holds it.
+  std::optional<internal::ModuleRecord> find_module(const Title& title, const Digest& digest) const;
+  // Only if all its blobs are intact. They come without content.
+  std::optional<v1::Artifact> find_artifact(const Title& title, const Digest& key) const;
+  // Blobs belong to no title: pass only digests that the two lookups above have vouched for.
+  std::optional<std::string> read_blob(std::string_view sha256) const;
+
+  Usage usage(const Title& title) const;
+
+ private:
+  Store(std::filesystem::path folder, std::unique_ptr<rocksdb::DB> database);
+
+  absl::Status check_format();
+  std::optional<std::string> read_row(const std::string& name) const;
+  template <typename Record>
+  std::optional<Record> read_record(const std::string& name) const;
+  uint64_t count_rows(const std::string& prefix) const;
+
+  const std::filesystem::path folder_;
+  const std::unique_ptr<rocksdb::DB> database_;
+};
+
+}  // namespace kiln::cache

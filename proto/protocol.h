@@ -1,0 +1,47 @@
+// The rules of kiln.v1 that its .proto files cannot state, shared by both ends.
+
+#pragma once
+
+#include <absl/status/status.h>
+#include <kiln/v1/service.pb.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace kiln::protocol {
+
+// A sender closes a message once it has this many bytes, and cuts content into pieces no larger.
+// That keeps messages well under gRPC's limit of 4 MiB.
+inline constexpr size_t kPieceBytes = size_t{1} << 20;
+inline constexpr size_t kMaxModuleBytes = size_t{128} << 20;
+inline constexpr int kMaxSettingsInBatch = 256;
+
+absl::Status check_module_size(size_t bytes);
+
+// Ignoring a newer client's field would give it a result that it did not ask for.
+absl::Status refuse_unknown_fields(const google::protobuf::Message& message);
+
+// Protobuf drops a whole message for one string field that is not UTF-8.
+bool is_utf8(std::string_view text);
+
+// Gives `result` the outcome and message that `failure` stands for.
+void set_failure(v1::Result& result, const absl::Status& failure);
+// The reverse: OK for a result that was compiled or cached.
+absl::Status status_of(const v1::Result& result);
+
+// "compiled", "cached" and so on.
+std::string name_of(v1::Outcome outcome);
+// "vertex", "fragment" and so on. Empty if unspecified.
+std::string name_of(v1::Stage stage);
+
+// Passes all but the last piece of `content` to `send`, and returns the last.
+template <typename Send>
+std::string_view send_leading_pieces(std::string_view content, Send&& send) {
+  for (; content.size() > kPieceBytes; content.remove_prefix(kPieceBytes)) {
+    send(std::string(content.substr(0, kPieceBytes)));
+  }
+  return content;
+}
+
+}  // namespace kiln::protocol
