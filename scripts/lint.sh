@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Checks the format of the tracked sources and lints them. It reads the compile commands and the
+# generated headers that `scripts/build.sh --tests` leaves.
+# Usage: scripts/lint.sh [PATH...], from the repository's root; all files by default.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+if [[ ! -f build/compile_commands.json ]]; then
+  echo "lint.sh: run 'scripts/build.sh --tests' first" >&2
+  exit 1
+fi
+
+paths=("$@")
+# check PATTERN COMMAND...: runs the command on the tracked files that match, on all cores.
+check() {
+  git ls-files -z -- "${paths[@]}" | sed -z -E -n "\\#$1#p" | xargs -0 -r -P "$(nproc)" "${@:2}"
+}
+
+status=0
+check '\.sh$|^\.ci/run$' shellcheck --external-sources || status=1
+check '\.(h|cc)$' clang-format-22 --dry-run --Werror || status=1
+check '\.cc$' -n 1 clang-tidy-22 -p build --quiet || status=1
+exit "$status"

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything and runs the tests.
+# Usage: scripts/test.sh [CTEST_OPTION...]
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+scripts/build.sh --tests
+ctest --preset release --parallel "$(nproc)" --no-tests=error "$@"
