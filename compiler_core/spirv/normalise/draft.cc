@@ -216,6 +216,12 @@ Instruction Draft::type_of(Id value) const {
   return definition_of(definition.id(1));
 }
 
+bool Draft::declares(spv::Capability capability) const {
+  return std::ranges::any_of(sections.capabilities, [&](Place place) {
+    return (*this)[place].as<spv::Capability>(1) == capability;
+  });
+}
+
 std::string Draft::describe(Id id) const {
   const std::string number = absl::StrCat("id ", static_cast<uint32_t>(id));
   for (const Instruction each : Instructions(std::span(words_).subspan(kHeaderWords))) {

@@ -99,6 +99,8 @@ class Draft {
   // Refuses an id that is not a value.
   Instruction type_of(Id value) const;
 
+  bool declares(spv::Capability capability) const;
+
   // For messages: the number, and the name if there is one.
   std::string describe(Id id) const;
   // Refuses something that the grammar lacks: as unsupported if it may be a newer feature.

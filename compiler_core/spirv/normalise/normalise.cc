@@ -15,6 +15,7 @@ absl::StatusOr<Module> normalise(std::string_view bytes) {
     merge_equal_types(draft);
     repair_alignments(draft);
     drop_misplaced_hints(draft);
+    drop_idle_layouts(draft);
     merge_repeated_phi_parents(draft);
     order_blocks(draft);
     add_missing_origins(draft);

@@ -144,6 +144,9 @@ class Parser {
     if (sections_.functions.empty() && !sections_.entry_points.empty()) {
       refuse_invalid("the module is truncated: it ends before its first function");
     }
+    if (sections_.entry_points.empty() && !draft_.declares(spv::Capability::Linkage)) {
+      refuse_invalid("the module is truncated or incomplete: it has no entry point");
+    }
     if (sections_.memory_model.empty()) {
       refuse_invalid("the module is truncated or incomplete: it has no OpMemoryModel");
     }

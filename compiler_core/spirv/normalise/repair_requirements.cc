@@ -23,12 +23,6 @@ constexpr std::pair<std::string_view, uint32_t> kVersionOfExtension[] = {
     {"SPV_NV_shader_invocation_reorder", kVersion14},
 };
 
-bool declares(const Draft& draft, spv::Capability capability) {
-  return std::ranges::any_of(draft.sections.capabilities, [&](Place place) {
-    return draft[place].as<spv::Capability>(1) == capability;
-  });
-}
-
 // A global variable that interfaces list only from SPIR-V 1.4 on.
 bool is_resource(Instruction instruction) {
   if (instruction.op() != OpVariable) return false;
@@ -45,7 +39,7 @@ bool lists_resources(const Draft& draft) {
 }
 
 bool converts_unsigned_constants_too_early(const Draft& draft) {
-  if (draft.version() >= kVersion14 || declares(draft, spv::Capability::Kernel)) return false;
+  if (draft.version() >= kVersion14 || draft.declares(spv::Capability::Kernel)) return false;
   return std::ranges::any_of(draft.sections.declarations, [&](Place place) {
     return draft[place].op() == OpSpecConstantOp && draft[place].as<spv::Op>(3) == OpUConvert;
   });

@@ -21,6 +21,8 @@ void merge_equal_types(Draft& draft);
 void repair_alignments(Draft& draft);
 // Drops the hint Constant from what is not a variable, such as a kernel's parameter.
 void drop_misplaced_hints(Draft& draft);
+// Drops offsets and strides from the types that only private memory and interfaces use.
+void drop_idle_layouts(Draft& draft);
 void merge_repeated_phi_parents(Draft& draft);
 // Puts each block after its dominators.
 void order_blocks(Draft& draft);

@@ -1,0 +1,106 @@
+// What is refused, and with what message; and that no input crashes.
+
+#include <random>
+
+#include "tests/compiler_core/spirv/module_testing.h"
+#include "tests/support/files.h"
+#include "tests/support/glsl.h"
+#include "tests/support/test_data.h"
+
+namespace kiln::spirv {
+namespace {
+
+// An empty shader with one more instruction at its start.
+std::string shader_after(std::initializer_list<uint32_t> instruction, const Parts& parts = {}) {
+  std::vector<uint32_t> words = normalise(shader_text(parts))->words;
+  words.insert(words.begin() + kHeaderWords, instruction);
+  return bytes_of(words);
+}
+
+TEST(Verdict, NamesAnUndefinedIdAsTheFileDoes) {
+  EXPECT_THAT(verdict(shader_text({.body = "OpStore %7351 %one"})), is_invalid("id 7351"));
+  EXPECT_THAT(verdict(shader_text({.body = "OpStore %missing %one"})), is_invalid("\"missing\""));
+}
+
+TEST(Verdict, NamesIdsAsTheFileDoesInTheValidatorsErrors) {
+  EXPECT_THAT(verdict(shader_text({.annotations = R"(OpName %801 "half")",
+                                   .declarations = "%801 = OpConstant %float 0.5",
+                                   .body = "%640 = OpCopyObject %local %cell OpStore %640 %801"})),
+              AllOf(is_invalid("640["), is_invalid("801[%half]")));
+}
+
+TEST(Verdict, RefusesATypeThatHoldsItself) {
+  EXPECT_THAT(verdict(shader_text({.declarations = "%60 = OpTypeStruct %60",
+                                   .body = "%value = OpUndef %60 %x = OpCopyObject %60 %value"})),
+              is_invalid("id 60 is defined in terms of itself"));
+}
+
+TEST(Verdict, ANewerCapabilityIsUnsupported) {
+  EXPECT_THAT(verdict(shader_after({first_word(spv::Op::OpCapability, 2), 60000})),
+              is_unsupported("Capability 60000"));
+  EXPECT_THAT(verdict(shader_text({.preamble = "OpCapability TimeTravelKHR"})),
+              is_unsupported("TimeTravelKHR"));
+}
+
+TEST(Verdict, AnUnknownOpcodeIsUnsupportedOnlyBesideANewerExtension) {
+  const uint32_t unknown = first_word(spv::Op{60000}, 1);
+  EXPECT_THAT(verdict(shader_after({unknown})), is_invalid("opcode 60000"));
+  EXPECT_THAT(verdict(shader_after({unknown}, {.preamble = R"(OpExtension "SPV_KHR_new")"})),
+              is_unsupported("SPV_KHR_new"));
+}
+
+TEST(Verdict, AFaultBesideRayQueriesIsUnsupported) {
+  EXPECT_THAT(
+      verdict(shader_text({.preamble = "OpCapability RayQueryKHR", .body = "OpStore %cell %true"})),
+      is_unsupported("RayQueryKHR"));
+}
+
+TEST(Verdict, SurvivesMutatedModules) {
+  const std::string seed = test::compile_glsl(Stage::kCompute, R"(#version 450
+    layout(constant_id = 0) const int count = 3;
+    layout(binding = 0) buffer Data { mat2 scale; int values[]; };
+    shared int tile[count + 1];
+    int pick(int x) { switch (x) { case 1: return abs(x); default: return tile[x]; } }
+    void main() {
+      for (int i = 0; i < count && values[i] > 0; ++i) atomicAdd(values[i], pick(i));
+    })");
+  const std::vector<uint32_t> original = accepted(seed).words;
+  std::mt19937 random(1);
+  int refused = 0;
+  constexpr int kRounds = 10'000;
+  for (int round = 0; round < kRounds; ++round) {
+    std::vector<uint32_t> words = original;
+    const auto any_word = [&]() -> uint32_t& { return words[random() % words.size()]; };
+    for (int i = 0; i <= round % 3; ++i) {
+      uint32_t& word = any_word();
+      switch (random() % 4) {
+        case 0: word ^= 1U << random() % 32; break;
+        case 1: word = random() % original[kBoundWord]; break;
+        case 2: word = (word & ~spv::OpCodeMask) | random() % 400; break;
+        default: std::swap(word, any_word());
+      }
+    }
+    const absl::Status status = verdict(bytes_of(words));
+    ASSERT_NE(status.code(), absl::StatusCode::kInternal) << round << ": " << status;
+    refused += !status.ok();
+  }
+  EXPECT_GT(refused, kRounds / 2);
+  EXPECT_LT(refused, kRounds);
+}
+
+TEST(Verdict, AgreesWithTheCorpus) {
+  KILN_SKIP_WITHOUT_CORPUS();
+  for (const test::CorpusFile& file : test::corpus_modules()) {
+    SCOPED_TRACE(file.path);
+    const std::string bytes = test::read_file(file.path);
+    const absl::Status status = verdict(bytes);
+    if (file.category == "invalid") EXPECT_THAT(status, is_invalid("corrupt"));
+    if (file.category == "core") EXPECT_EQ(status, absl::OkStatus());
+    if (!status.ok()) continue;
+    const std::vector<uint32_t> words = normalise(bytes)->words;
+    EXPECT_EQ(normalise(bytes_of(words))->words, words) << "normalising twice changes it";
+  }
+}
+
+}  // namespace
+}  // namespace kiln::spirv
