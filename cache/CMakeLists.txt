@@ -2,11 +2,11 @@ find_package(OpenSSL REQUIRED)
 pkg_check_modules(RocksDb REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 
-kiln_library(kiln_file SOURCES file.cc USES absl::statusor absl::strings)
+kiln_library(kiln_system SOURCES file.cc process.cc USES absl::statusor absl::strings)
 kiln_library(kiln_digest SOURCES digest.cc USES absl::statusor absl::strings HIDES OpenSSL::Crypto)
 kiln_library(kiln_keys SOURCES key.cc USES kiln_digest kiln_compile_proto HIDES kiln_presets)
 kiln_library(kiln_store SOURCES store.cc
-  USES kiln_digest kiln_internal_proto HIDES kiln_file PkgConfig::RocksDb PkgConfig::Zstd)
+  USES kiln_digest kiln_internal_proto HIDES kiln_system PkgConfig::RocksDb PkgConfig::Zstd)
 
 # Runs in every build, so that no new or removed source is missed.
 set(identity ${CMAKE_CURRENT_BINARY_DIR}/identity.cc)

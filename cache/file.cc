@@ -68,10 +68,6 @@ absl::Status replace_file(const fs::path& path, std::string_view content) {
   return status;
 }
 
-fs::path sibling_program(std::string_view name) {
-  return fs::read_symlink("/proc/self/exe").replace_filename(name);
-}
-
 absl::Status about(const std::string& subject, const absl::Status& status) {
   if (status.ok()) return status;
   return {status.code(), absl::StrCat(subject, ": ", status.message())};

@@ -39,9 +39,6 @@ absl::StatusOr<std::string> read_file(const std::filesystem::path& path);
 // Others see the old file or the new one, never a part.
 absl::Status replace_file(const std::filesystem::path& path, std::string_view content);
 
-// The program called `name` in the folder of the running one.
-std::filesystem::path sibling_program(std::string_view name);
-
 // `status` with "subject: " in front of its message.
 absl::Status about(const std::string& subject, const absl::Status& status);
 

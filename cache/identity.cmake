@@ -1,9 +1,9 @@
 # Writes OUTPUT, which defines kCompilerSources from the sources under ROOT and from LIBRARIES.
 # Only names and content count, never times. OUTPUT is left alone if it would not change.
 
-file(GLOB_RECURSE sources RELATIVE "${ROOT}"
-  "${ROOT}/compiler_core/*.cc" "${ROOT}/compiler_core/*.h" "${ROOT}/compiler_core/*.def"
-  "${ROOT}/compiler_core/*.inc" "${ROOT}/compiler_core/*.cmake" "${ROOT}/compiler_core/*.txt")
+file(GLOB_RECURSE sources RELATIVE "${ROOT}" "${ROOT}/compiler_core/*")
+# What editors and interpreters leave lying about.
+list(FILTER sources EXCLUDE REGEX "/[.#]|~$|/__pycache__/")
 list(APPEND sources proto/kiln/v1/compile.proto)
 
 set(listing "")

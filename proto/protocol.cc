@@ -4,6 +4,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <array>
 #include <utility>
 #include <vector>
@@ -85,6 +86,15 @@ void set_failure(v1::Result& result, const absl::Status& failure) {
   result.set_message(is_utf8(message) ? message : absl::CHexEscape(message));
 }
 
+std::vector<v1::Result> fail_for_each_settings(size_t settings, const absl::Status& failure) {
+  std::vector<v1::Result> results(std::max<size_t>(settings, 1));
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i].set_settings(i);
+    set_failure(results[i], failure);
+  }
+  return results;
+}
+
 absl::Status status_of(const v1::Result& result) {
   if (result.has_artifact()) return absl::OkStatus();
   for (const auto& [code, outcome] : kFailures) {
@@ -97,6 +107,10 @@ std::string name_of(v1::Outcome outcome) { return without_prefix(v1::Outcome_Nam
 
 std::string name_of(v1::Stage stage) {
   return stage == v1::STAGE_UNSPECIFIED ? "" : without_prefix(v1::Stage_Name(stage));
+}
+
+std::string describe_entry_point(const std::string& name, v1::Stage stage) {
+  return absl::StrCat("'", name, "' (", name_of(stage), ")");
 }
 
 }  // namespace kiln::protocol

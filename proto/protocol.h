@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace kiln::protocol {
 
@@ -16,6 +17,9 @@ namespace kiln::protocol {
 inline constexpr size_t kPieceBytes = size_t{1} << 20;
 inline constexpr size_t kMaxModuleBytes = size_t{128} << 20;
 inline constexpr int kMaxSettingsInBatch = 256;
+
+// A file in the data folder. While any client holds a shared flock on it, an idle daemon stays.
+inline constexpr std::string_view kClientsLock = "clients.lock";
 
 absl::Status check_module_size(size_t bytes);
 
@@ -27,13 +31,17 @@ bool is_utf8(std::string_view text);
 
 // Gives `result` the outcome and message that `failure` stands for.
 void set_failure(v1::Result& result, const absl::Status& failure);
-// The reverse: OK for a result that was compiled or cached.
+// The results of an item that fails as a whole: one for each settings, and at least one.
+std::vector<v1::Result> fail_for_each_settings(size_t settings, const absl::Status& failure);
+// OK for a result that was compiled or cached.
 absl::Status status_of(const v1::Result& result);
 
 // "compiled", "cached" and so on.
 std::string name_of(v1::Outcome outcome);
 // "vertex", "fragment" and so on. Empty if unspecified.
 std::string name_of(v1::Stage stage);
+// As in "'main' (vertex)".
+std::string describe_entry_point(const std::string& name, v1::Stage stage);
 
 // Passes all but the last piece of `content` to `send`, and returns the last.
 template <typename Send>

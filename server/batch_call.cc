@@ -1,0 +1,218 @@
+#include "server/batch_call.h"
+
+#include <chrono>
+#include <condition_variable>
+#include <thread>
+#include <utility>
+
+#include "proto/protocol.h"
+
+namespace kiln::server {
+namespace {
+
+// What one call may have queued, running or unread: about a thousand small modules.
+constexpr size_t kCallBytes = size_t{64} << 20;
+// gRPC's blocking interface tells of a cancellation only when asked.
+constexpr std::chrono::milliseconds kCancellationCheckInterval(50);
+
+using BatchPtr = std::shared_ptr<const BatchHeader>;
+
+// Where finished jobs wait to be written, so that a client that stalls holds up no worker.
+// Jobs share it, as they may outlive a cancelled call.
+class Outbox {
+ public:
+  struct Letter {
+    BatchPtr batch;
+    uint64_t item;
+    size_t cost;
+    Results results;
+  };
+
+  // Waits until the call has room for one more job.
+  bool expect(size_t cost, const std::stop_token& cancelled) {
+    if (!budget_.acquire(cost, cancelled)) return false;
+    const std::lock_guard lock(mutex_);
+    ++expected_;
+    return true;
+  }
+
+  void post(Letter letter) {
+    const std::lock_guard lock(mutex_);
+    letters_.push_back(std::move(letter));
+    --expected_;
+    changed_.notify_one();
+  }
+
+  void expect_no_more() {
+    const std::lock_guard lock(mutex_);
+    closed_ = true;
+    changed_.notify_one();
+  }
+
+  // Writes what arrives within a short time. Returns whether more may come.
+  bool deliver(ResultWriter& writer) {
+    std::unique_lock lock(mutex_);
+    const auto is_over = [&] { return closed_ && expected_ == 0; };
+    changed_.wait_for(lock, kCancellationCheckInterval,
+                      [&] { return !letters_.empty() || is_over(); });
+    std::vector<Letter> letters = std::exchange(letters_, {});
+    const bool more = !is_over();
+    lock.unlock();
+
+    size_t cost = 0;
+    for (Letter& letter : letters) {
+      writer.add(*letter.batch, letter.item, std::move(letter.results));
+      cost += letter.cost;
+    }
+    writer.flush();
+    budget_.release(cost);
+    return more;
+  }
+
+ private:
+  Budget budget_{kCallBytes};
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Letter> letters_;
+  size_t expected_ = 0;
+  bool closed_ = false;
+};
+
+// Joins the pieces of a module. Past the limit, it only counts them.
+class ModulePieces {
+ public:
+  void add(const std::string& piece) {
+    size_ += piece.size();
+    if (size_ <= protocol::kMaxModuleBytes) content_ += piece;
+  }
+
+  absl::StatusOr<std::string> take() {
+    std::string content = std::exchange(content_, {});
+    const absl::Status status = protocol::check_module_size(std::exchange(size_, 0));
+    if (!status.ok()) return status;
+    return content;
+  }
+
+  bool empty() const { return size_ == 0; }
+
+ private:
+  std::string content_;
+  size_t size_ = 0;
+};
+
+class BatchCall {
+ public:
+  BatchCall(BatchMethod method, const BatchStream& stream, const cache::Store& store,
+            Scheduler& scheduler)
+      : method_(method), stream_(stream), store_(store), scheduler_(scheduler) {}
+
+  absl::Status serve() {
+    absl::Status status = read_batches();
+    if (!status.ok()) cancellation_.request_stop();
+    outbox_->expect_no_more();
+    if (courier_.joinable()) courier_.join();
+    return status;
+  }
+
+ private:
+  absl::Status read_batches() {
+    for (v1::Batch message; !cancellation_.stop_requested() && stream_.read(message);) {
+      const absl::StatusOr<BatchPtr> batch = BatchHeader::parse(message);
+      if (!batch.ok()) return batch.status();
+      for (const v1::Item& item : message.items()) {
+        pieces_.add(item.module());
+        if (!item.partial() && !cancellation_.stop_requested()) answer(*batch, item);
+      }
+      stream_.results.flush();
+    }
+    if (pieces_.empty()) return absl::OkStatus();
+    return absl::InvalidArgumentError("the stream ended in the middle of a module");
+  }
+
+  void answer(const BatchPtr& batch, const v1::Item& item) {
+    absl::StatusOr<std::string> module = pieces_.take();
+    if (item.has_key()) {
+      const auto key = cache::Digest::from_bytes(item.key(), "key");
+      reply(*batch, item,
+            key.ok() ? look_up_key(store_, batch->title, *key) : fail_item(*batch, key.status()));
+      return;
+    }
+    absl::StatusOr<Request> request = make_request(batch, item, std::move(module));
+    if (!request.ok()) {
+      reply(*batch, item, fail_item(*batch, request.status()));
+    } else if (method_ == BatchMethod::kCompile) {
+      compile(item, *std::move(request));
+    } else {
+      const auto record = store_.find_module(batch->title, request->module_digest);
+      reply(*batch, item, look_up_module(store_, *request, record));
+    }
+  }
+
+  static absl::StatusOr<Request> make_request(const BatchPtr& batch, const v1::Item& item,
+                                              absl::StatusOr<std::string> module) {
+    if (batch->settings.empty()) return absl::InvalidArgumentError("the batch has no settings");
+    Request request{.batch = batch, .selection = item.selection()};
+    if (item.has_module()) {
+      if (!module.ok()) return module.status();
+      request.module_digest = cache::Digest::of(*module);
+      request.module = *std::move(module);
+      return request;
+    }
+    if (!item.has_module_sha256()) {
+      return absl::InvalidArgumentError("the item has no module, module_sha256 or key");
+    }
+    const auto digest = cache::Digest::from_bytes(item.module_sha256(), "module_sha256");
+    if (!digest.ok()) return digest.status();
+    request.module_digest = *digest;
+    return request;
+  }
+
+  void compile(const v1::Item& item, Request request) {
+    Job job{.request = std::move(request), .cancelled = cancellation_.get_token()};
+    if (!scheduler_.prepare(job)) {
+      reply(*job.request.batch, item, std::move(job.results));
+      return;
+    }
+    job.done = [outbox = outbox_, batch = job.request.batch, id = item.id(),
+                cost = job.cost](Results results) {
+      outbox->post({.batch = batch, .item = id, .cost = cost, .results = std::move(results)});
+    };
+    if (!courier_.joinable()) courier_ = std::thread([this] { deliver_until_done(); });
+    if (outbox_->expect(job.cost, job.cancelled)) {
+      scheduler_.submit(std::make_shared<Job>(std::move(job)));
+    }
+  }
+
+  void reply(const BatchHeader& batch, const v1::Item& item, Results results) {
+    if (method_ == BatchMethod::kFindMissing) {
+      std::erase_if(results, [](const v1::Result& result) { return result.has_artifact(); });
+    }
+    stream_.results.add(batch, item.id(), std::move(results));
+  }
+
+  void deliver_until_done() {
+    while (!cancellation_.stop_requested() && outbox_->deliver(stream_.results)) {
+      if (stream_.is_cancelled()) cancellation_.request_stop();
+    }
+  }
+
+  const BatchMethod method_;
+  const BatchStream& stream_;
+  const cache::Store& store_;
+  Scheduler& scheduler_;
+
+  ModulePieces pieces_;
+  std::stop_source cancellation_;
+  const std::shared_ptr<Outbox> outbox_ = std::make_shared<Outbox>();
+  // Writes the results of jobs while this thread reads. Started by the first job.
+  std::thread courier_;
+};
+
+}  // namespace
+
+absl::Status serve_batches(BatchMethod method, const BatchStream& stream, const cache::Store& store,
+                           Scheduler& scheduler) {
+  return BatchCall(method, stream, store, scheduler).serve();
+}
+
+}  // namespace kiln::server

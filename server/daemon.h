@@ -1,0 +1,34 @@
+// The whole service: a store, a scheduler, and the gRPC server in front of them.
+
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "proto/address.h"
+#include "server/worker_process.h"
+
+namespace kiln::server {
+
+struct DaemonOptions {
+  std::filesystem::path data_dir;
+  protocol::Address listen;
+  size_t workers;
+  WorkerOptions worker;
+};
+
+// Serves until it is destroyed, which cancels all calls, reaps the workers and closes the store.
+class Daemon {
+ public:
+  static absl::StatusOr<std::unique_ptr<Daemon>> start(const DaemonOptions& options);
+  virtual ~Daemon() = default;
+
+  // With the port that the system chose, if asked for port 0.
+  virtual protocol::Address address() const = 0;
+  // The time since the last call ended, or zero while one runs.
+  virtual std::chrono::steady_clock::duration idle_time() const = 0;
+};
+
+}  // namespace kiln::server

@@ -1,0 +1,112 @@
+#include "server/request.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "cache/identity.h"
+#include "proto/protocol.h"
+#include "server/module_record.h"
+
+namespace kiln::server {
+namespace {
+
+v1::Result open_result(const cache::Digest& key) {
+  v1::Result result;
+  result.set_outcome(v1::OUTCOME_MISSING);
+  result.set_key(key.bytes());
+  return result;
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<const BatchHeader>> BatchHeader::parse(const v1::Batch& batch) {
+  if (absl::Status status = protocol::refuse_unknown_fields(batch); !status.ok()) return status;
+  if (!v1::Priority_IsValid(batch.priority())) {
+    return absl::InvalidArgumentError("the batch has an unknown priority");
+  }
+  if (batch.settings_size() > protocol::kMaxSettingsInBatch) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the batch has over ", protocol::kMaxSettingsInBatch, " settings"));
+  }
+  const absl::StatusOr<cache::Title> title = cache::Title::parse(batch.title());
+  if (!title.ok()) return title.status();
+
+  BatchHeader header{.title = *title,
+                     .priority = batch.priority(),
+                     .want_binary = batch.want_binary(),
+                     .want_ir = batch.want_ir()};
+  for (const v1::CompileSettings& settings : batch.settings()) {
+    auto resolved = cache::ResolvedSettings::resolve(settings);
+    if (!resolved.ok()) return resolved.status();
+    header.settings.push_back(*std::move(resolved));
+  }
+  return std::make_shared<const BatchHeader>(std::move(header));
+}
+
+cache::Digest key_of(const v1::Result& result) {
+  return cache::Digest::from_bytes(result.key(), "key").value();
+}
+
+Results fail_item(const BatchHeader& batch, const absl::Status& failure) {
+  return protocol::fail_for_each_settings(batch.settings.size(), failure);
+}
+
+bool is_current(const internal::ModuleRecord& record) {
+  return record.compiler() == cache::compiler_identity().view();
+}
+
+Results plan_results(const Request& request, const internal::ModuleRecord& record) {
+  const BatchHeader& batch = *request.batch;
+  const auto entry_points = select_entry_points(record, request.selection);
+  if (!entry_points.ok()) return fail_item(batch, entry_points.status());
+  const auto constants = select_constants(record, request.selection);
+  if (!constants.ok()) return fail_item(batch, constants.status());
+  const auto module = cache::Digest::from_bytes(record.normal_sha256(), "module's digest");
+  if (!module.ok()) return fail_item(batch, module.status());
+
+  // Each entry point's results are neighbours, so a worker preprocesses it once for all of them.
+  Results results;
+  for (const internal::EntryPoint& entry : *entry_points) {
+    for (size_t i = 0; i < batch.settings.size(); ++i) {
+      v1::Result& result =
+          results.emplace_back(open_result(cache::make_key({.compiler = cache::compiler_identity(),
+                                                            .module = *module,
+                                                            .entry = entry.name(),
+                                                            .stage = entry.stage(),
+                                                            .specialisation = *constants,
+                                                            .settings = batch.settings[i]})));
+      result.set_entry(entry.name());
+      result.set_stage(entry.stage());
+      result.set_settings(i);
+    }
+  }
+  return results;
+}
+
+void look_up(const cache::Store& store, const cache::Title& title, v1::Result& result) {
+  if (!is_open(result)) return;
+  if (std::optional<v1::Artifact> artifact = store.find_artifact(title, key_of(result))) {
+    result.set_outcome(v1::OUTCOME_CACHED);
+    *result.mutable_artifact() = *std::move(artifact);
+  }
+}
+
+Results look_up_module(const cache::Store& store, const Request& request,
+                       const std::optional<internal::ModuleRecord>& record) {
+  if (!record) return fail_item(*request.batch, absl::NotFoundError("the module is not stored"));
+  if (!is_current(*record)) {
+    return fail_item(*request.batch,
+                     absl::NotFoundError("the module was last compiled by another build of Kiln"));
+  }
+  Results results = plan_results(request, *record);
+  for (v1::Result& result : results) look_up(store, request.batch->title, result);
+  return results;
+}
+
+Results look_up_key(const cache::Store& store, const cache::Title& title,
+                    const cache::Digest& key) {
+  Results results = {open_result(key)};
+  look_up(store, title, results.front());
+  return results;
+}
+
+}  // namespace kiln::server

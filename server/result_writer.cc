@@ -1,0 +1,61 @@
+#include "server/result_writer.h"
+
+#include <array>
+#include <utility>
+
+#include "proto/protocol.h"
+
+namespace kiln::server {
+
+void ResultWriter::add(const BatchHeader& batch, uint64_t item, Results results) {
+  const std::lock_guard lock(mutex_);
+  for (v1::Result& result : results) {
+    result.set_item(item);
+    result.set_last(&result == &results.back());
+    if (result.has_artifact()) add_content(batch, result);
+    if (is_open(result) && result.message().empty()) result.set_message("the result is not stored");
+    ++counts_[result.outcome()];
+    append(std::move(result));
+  }
+}
+
+void ResultWriter::add_content(const BatchHeader& batch, v1::Result& result) {
+  const std::array parts = {std::pair(batch.want_binary, &v1::Artifact::mutable_binary),
+                            std::pair(batch.want_ir, &v1::Artifact::mutable_ir)};
+  for (const auto& [wanted, part] : parts) {
+    if (!wanted) continue;
+    v1::Blob& blob = *(result.mutable_artifact()->*part)();
+    const std::optional<std::string> content = store_.read_blob(blob.sha256());
+    if (!content) {
+      protocol::set_failure(result, absl::NotFoundError("the stored result is damaged"));
+      return;
+    }
+    const std::string_view last = protocol::send_leading_pieces(*content, [&](std::string bytes) {
+      v1::Result piece;
+      piece.set_item(result.item());
+      piece.set_partial(true);
+      (piece.mutable_artifact()->*part)()->set_content(std::move(bytes));
+      append(std::move(piece));
+    });
+    blob.set_content(std::string(last));
+  }
+}
+
+void ResultWriter::append(v1::Result result) {
+  pending_bytes_ += result.ByteSizeLong();
+  *pending_.add_results() = std::move(result);
+  if (pending_bytes_ >= protocol::kPieceBytes) write_pending();
+}
+
+void ResultWriter::flush() {
+  const std::lock_guard lock(mutex_);
+  if (!pending_.results().empty()) write_pending();
+}
+
+void ResultWriter::write_pending() {
+  write_(pending_);
+  pending_.Clear();
+  pending_bytes_ = 0;
+}
+
+}  // namespace kiln::server

@@ -1,0 +1,77 @@
+#include "server/worker/loop.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <new>
+#include <system_error>
+#include <thread>
+
+#include "cache/identity.h"
+#include "server/worker/channel.h"
+#include "server/worker/sandbox.h"
+
+namespace kiln::server {
+namespace {
+
+// Passes recurse as deep as a shader nests.
+constexpr size_t kStackBytes = size_t{64} << 20;
+// Free memory that is kept between compiles, which would otherwise fault it all in again.
+constexpr int kKeptHeapBytes = 32 << 20;
+
+void prepare_process() {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_files{};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  mallopt(M_ARENA_MAX, 1);
+  mallopt(M_TRIM_THRESHOLD, kKeptHeapBytes);
+  mallopt(M_MMAP_THRESHOLD, kKeptHeapBytes);
+  std::set_new_handler([] { std::_Exit(kOutOfMemoryExit); });
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  const int error = pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+  if (error != 0) throw std::system_error(error, std::system_category(), "the stack size");
+}
+
+internal::WorkerReply answer(RequestHandler& handler, const internal::WorkerRequest& request) {
+  absl::StatusOr<internal::WorkerReply> reply = handler.handle(request);
+  if (reply.ok()) return *std::move(reply);
+  internal::WorkerReply refused;
+  refused.mutable_refusal()->set_code(reply.status().raw_code());
+  refused.mutable_refusal()->set_message(std::string(reply.status().message()));
+  return refused;
+}
+
+[[noreturn]] void answer_requests(RequestHandler& handler) {
+  // This also makes OpenSSL read its files while it still can.
+  internal::WorkerGreeting greeting;
+  greeting.set_compiler(cache::compiler_identity().bytes());
+  enter_sandbox();
+
+  const auto forever = [] { return true; };
+  bool connected = send_message(kWorkerSocket, greeting, forever);
+  while (connected) {
+    internal::WorkerRequest request;
+    connected = receive_message(kWorkerSocket, request, forever) &&
+                send_message(kWorkerSocket, answer(handler, request), forever);
+  }
+  // Exit handlers, such as LeakSanitizer's, need calls that the sandbox denies.
+  std::_Exit(EXIT_SUCCESS);
+}
+
+}  // namespace
+
+void serve_daemon(RequestHandler& handler) {
+  prepare_process();
+  std::thread(answer_requests, std::ref(handler)).join();
+  std::abort();
+}
+
+}  // namespace kiln::server

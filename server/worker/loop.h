@@ -1,0 +1,29 @@
+// The life of a worker process, apart from what it computes.
+
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <kiln/internal/worker.pb.h>
+#include <unistd.h>
+
+#include <memory>
+
+namespace kiln::server {
+
+// The socket to the daemon takes the place of standard input.
+inline constexpr int kWorkerSocket = STDIN_FILENO;
+// The exit status of a worker that was refused memory.
+inline constexpr int kOutOfMemoryExit = 3;
+
+class RequestHandler {
+ public:
+  virtual ~RequestHandler() = default;
+
+  // A failure must depend on the requests alone, as the daemon remembers it.
+  virtual absl::StatusOr<internal::WorkerReply> handle(const internal::WorkerRequest& request) = 0;
+};
+
+// Enters the sandbox, then answers requests on a large stack until the daemon goes.
+[[noreturn]] void serve_daemon(RequestHandler& handler);
+
+}  // namespace kiln::server

@@ -1,0 +1,119 @@
+// kiln-worker: the one program that parses SPIR-V and links LLVM. Only kilnd runs it.
+
+#include <optional>
+#include <utility>
+
+#include "compiler_core/compiler.h"
+#include "server/module_record.h"
+#include "server/worker/loop.h"
+
+namespace kiln::server {
+namespace {
+
+using internal::WorkerReply;
+using internal::WorkerRequest;
+
+View view_of(const WorkerRequest& request) {
+  switch (request.view()) {
+    case v1::InspectRequest::VIEW_PASS_NAMES: return {.kind = View::Kind::kPassNames};
+    case v1::InspectRequest::VIEW_DISASSEMBLY: return {.kind = View::Kind::kDisassembly};
+    case v1::InspectRequest::VIEW_INTERFACE: return {.kind = View::Kind::kInterface};
+    default: return {.kind = View::Kind::kIr, .after_pass = request.after_pass()};
+  }
+}
+
+spirv::EntryPoint entry_point_of(const v1::Selection& selection) {
+  return {.name = selection.entry(), .stage = static_cast<Stage>(selection.stage())};
+}
+
+// A module, and the work on it that further requests can reuse. They all have the same constants.
+struct LoadedModule {
+  spirv::Module module;
+  internal::ModuleRecord record;
+  // Made when first needed: a module whose results are all stored is never validated.
+  std::optional<absl::Status> verdict;
+
+  std::optional<std::pair<std::string, v1::Stage>> preprocessed_entry;
+  absl::StatusOr<Preprocessed> preprocessed;
+};
+
+absl::StatusOr<LoadedModule> load(const std::string& bytes) {
+  absl::StatusOr<spirv::Module> module = spirv::normalise(bytes);
+  if (!module.ok()) return module.status();
+  absl::StatusOr<internal::ModuleRecord> record = make_record(*module);
+  if (!record.ok()) return record.status();
+  return LoadedModule{.module = *std::move(module), .record = *std::move(record)};
+}
+
+class CompileHandler : public RequestHandler {
+ public:
+  absl::StatusOr<WorkerReply> handle(const WorkerRequest& request) override {
+    if (request.has_module()) loaded_ = load(request.module());
+    if (!loaded_.ok()) return loaded_.status();
+    if (request.action() == WorkerRequest::ACTION_DESCRIBE) return describe();
+
+    if (!validate().ok()) return validate();
+    const auto constants = select_constants(loaded_->record, request.selection());
+    if (!constants.ok()) return constants.status();
+    return request.action() == WorkerRequest::ACTION_COMPILE ? compile(request, *constants)
+                                                             : inspect(request, *constants);
+  }
+
+ private:
+  const absl::Status& validate() {
+    if (!loaded_->verdict) loaded_->verdict = spirv::validate(loaded_->module);
+    return *loaded_->verdict;
+  }
+
+  absl::StatusOr<WorkerReply> describe() {
+    // No compile will follow to say what else is wrong with such a module.
+    if (loaded_->module.entry_points.empty() && !validate().ok()) return validate();
+    WorkerReply reply;
+    *reply.mutable_record() = loaded_->record;
+    return reply;
+  }
+
+  absl::StatusOr<WorkerReply> compile(const WorkerRequest& request,
+                                      const spirv::Specialisation& constants) {
+    const v1::Selection& selection = request.selection();
+    const std::pair entry(selection.entry(), selection.stage());
+    if (loaded_->preprocessed_entry != entry) {
+      loaded_->preprocessed =
+          compiler_.preprocess(loaded_->module, entry_point_of(selection), constants);
+      loaded_->preprocessed_entry = entry;
+    }
+    if (!loaded_->preprocessed.ok()) return loaded_->preprocessed.status();
+
+    absl::StatusOr<Artifact> compiled =
+        compiler_.compile(*loaded_->preprocessed, request.settings());
+    if (!compiled.ok()) return compiled.status();
+    WorkerReply reply;
+    v1::Artifact& artifact = *reply.mutable_artifact();
+    artifact.mutable_binary()->set_content(std::move(compiled->binary));
+    artifact.mutable_ir()->set_content(std::move(compiled->ir));
+    *artifact.mutable_stats() = compiled->stats;
+    return reply;
+  }
+
+  absl::StatusOr<WorkerReply> inspect(const WorkerRequest& request,
+                                      const spirv::Specialisation& constants) {
+    absl::StatusOr<std::string> text =
+        compiler_.inspect(loaded_->module, entry_point_of(request.selection()), constants,
+                          request.settings(), view_of(request));
+    if (!text.ok()) return text.status();
+    WorkerReply reply;
+    reply.set_text(*std::move(text));
+    return reply;
+  }
+
+  Compiler compiler_;
+  absl::StatusOr<LoadedModule> loaded_;
+};
+
+}  // namespace
+}  // namespace kiln::server
+
+int main() {
+  kiln::server::CompileHandler handler;
+  kiln::server::serve_daemon(handler);
+}

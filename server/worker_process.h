@@ -1,0 +1,77 @@
+// The daemon's handle on one worker process, which it starts, watches and replaces.
+
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+#include <kiln/internal/worker.pb.h>
+#include <sys/types.h>
+
+#include <chrono>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "cache/file.h"
+
+namespace kiln::server {
+
+struct WorkerOptions {
+  std::filesystem::path program;
+  // For each request.
+  std::chrono::duration<double> time_limit = std::chrono::seconds(60);
+  uint64_t memory_limit_mib = 2048;
+};
+
+using StillWanted = absl::FunctionRef<bool()>;
+
+// For one thread, which must outlive the process: the kernel kills a worker whose starter is gone.
+class WorkerProcess {
+ public:
+  explicit WorkerProcess(WorkerOptions options) : options_(std::move(options)) {}
+  WorkerProcess(const WorkerProcess&) = delete;
+  ~WorkerProcess();
+
+  // False before the first call, and once the process has gone with all that it had loaded.
+  bool is_running();
+
+  // Starts a process if none is running. Fails, leaving none, if it dies, passes a limit or is no
+  // longer wanted (Cancelled). The compiler's refusals are replies, not failures.
+  absl::StatusOr<internal::WorkerReply> call(const internal::WorkerRequest& request,
+                                             StillWanted still_wanted);
+
+ private:
+  class Watch;
+
+  absl::Status spawn();
+  absl::Status start(StillWanted still_wanted);
+  absl::Status fail(const Watch& watch);
+  // Returns the wait status.
+  int stop();
+
+  const WorkerOptions options_;
+  std::optional<pid_t> pid_;
+  cache::Descriptor socket_;
+};
+
+// A run of requests about one module, which is sent only when the worker lacks it.
+class ModuleSession {
+ public:
+  ModuleSession(WorkerProcess& worker, const std::string& module)
+      : worker_(worker), module_(module) {}
+
+  // Here a refusal is a failure too.
+  absl::StatusOr<internal::WorkerReply> ask(internal::WorkerRequest request,
+                                            StillWanted still_wanted);
+
+  // Whether every failure so far was a refusal, and so would happen again.
+  bool is_repeatable() const { return repeatable_; }
+
+ private:
+  WorkerProcess& worker_;
+  const std::string& module_;
+  bool loaded_ = false;
+  bool repeatable_ = true;
+};
+
+}  // namespace kiln::server
