@@ -1,1 +1,13 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
 add_subdirectory(runtime)
+
+kiln_library(kiln_client SOURCES batch.cc connection.cc inputs.cc own_daemon.cc
+  USES kiln_digest kiln_protocol kiln_system absl::function_ref HIDES kiln_grpc Threads::Threads)
+
+kiln_program(kiln
+  SOURCES cli/compile.cc cli/fetch.cc cli/flags.cc cli/inspect.cc cli/main.cc cli/output_folder.cc
+    cli/print.cc cli/progress_bar.cc cli/report.cc cli/stats.cc cli/targets.cc
+  USES kiln_client kiln_presets absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(kiln PRIVATE KILN_VERSION="${PROJECT_VERSION}")

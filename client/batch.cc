@@ -1,0 +1,189 @@
+#include "client/batch.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+#include <utility>
+
+#include "cache/file.h"
+#include "proto/protocol.h"
+
+namespace kiln::client {
+namespace {
+
+// Few enough that the daemon is at work while the client still reads files.
+constexpr int kItemsInMessage = 256;
+
+enum class Payload : uint8_t { kDigest, kContent };
+
+// Gathers items into messages.
+class ItemSender {
+ public:
+  ItemSender(v1::Batch header, Connection::Send send) : message_(std::move(header)), send_(send) {}
+
+  void add(v1::Item item) {
+    bytes_ += item.ByteSizeLong();
+    *message_.add_items() = std::move(item);
+    if (bytes_ >= protocol::kPieceBytes || message_.items_size() == kItemsInMessage) flush();
+  }
+
+  void flush() {
+    if (connected_ && !message_.items().empty()) connected_ = send_(message_);
+    message_.clear_items();
+    bytes_ = 0;
+  }
+
+  bool is_connected() const { return connected_; }
+
+ private:
+  v1::Batch message_;
+  const Connection::Send send_;
+  size_t bytes_ = 0;
+  bool connected_ = true;
+};
+
+// One call, about some of the inputs.
+class Round {
+ public:
+  Round(const Order& order, std::span<const Input> inputs, Payload payload, OnInput on_input)
+      : order_(order), inputs_(inputs), payload_(payload), on_input_(on_input) {}
+
+  absl::Status run(Connection& connection, Method method, const std::vector<size_t>& indices) {
+    unanswered_.resize(inputs_.size());
+    for (const size_t index : indices) unanswered_[index] = true;
+    absl::Status status = connection.exchange(
+        method, [&](Connection::Send send) { produce(indices, send); },
+        [&](v1::Result result) { consume(std::move(result)); });
+    if (status.ok() && std::ranges::count(unanswered_, true) != 0) {
+      return absl::InternalError("the daemon ended the call without answering every item");
+    }
+    return status;
+  }
+
+ private:
+  void produce(const std::vector<size_t>& indices, Connection::Send send) {
+    ItemSender sender(order_.batch, send);
+    for (const size_t index : indices) {
+      if (!sender.is_connected()) return;
+      if (const absl::Status status = send_input(index, sender); !status.ok()) fail(index, status);
+    }
+    sender.flush();
+  }
+
+  absl::Status send_input(size_t index, ItemSender& sender) const {
+    const Input& input = inputs_[index];
+    if (!input.problem.ok()) return input.problem;
+    v1::Item item;
+    item.set_id(index);
+    if (input.key) {
+      item.set_key(input.key->bytes());
+      sender.add(std::move(item));
+      return absl::OkStatus();
+    }
+
+    const absl::StatusOr<std::string> module = read_module(input.path);
+    if (!module.ok()) return module.status();
+    if (payload_ == Payload::kDigest) {
+      item.set_module_sha256(cache::Digest::of(*module).bytes());
+    } else {
+      item.set_module(std::string(protocol::send_leading_pieces(*module, [&](std::string bytes) {
+        v1::Item piece;
+        piece.set_partial(true);
+        piece.set_module(std::move(bytes));
+        sender.add(std::move(piece));
+      })));
+    }
+    *item.mutable_selection() = order_.selection;
+    sender.add(std::move(item));
+    return absl::OkStatus();
+  }
+
+  void consume(v1::Result result) {
+    const size_t index = result.item();
+    const bool last = result.last();
+    arriving_.push_back(std::move(result));
+    if (last) answer(index, std::exchange(arriving_, {}));
+  }
+
+  void fail(size_t index, const absl::Status& failure) {
+    answer(index, protocol::fail_for_each_settings(order_.batch.settings_size(), failure));
+  }
+
+  void answer(size_t index, std::vector<v1::Result> results) {
+    const std::lock_guard lock(mutex_);
+    if (index >= unanswered_.size() || !unanswered_[index]) return;
+    unanswered_[index] = false;
+    on_input_(index, std::move(results));
+  }
+
+  const Order& order_;
+  const std::span<const Input> inputs_;
+  const Payload payload_;
+  const OnInput on_input_;
+  // The results so far of the item that is arriving.
+  std::vector<v1::Result> arriving_;
+
+  std::mutex mutex_;
+  std::vector<bool> unanswered_;
+};
+
+std::vector<size_t> indices_of(std::span<const Input> inputs) {
+  std::vector<size_t> indices(inputs.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
+}
+
+}  // namespace
+
+absl::Status compile_inputs(Connection& connection, const Order& order,
+                            std::span<const Input> inputs, OnInput on_input) {
+  std::vector<size_t> to_upload;
+  const auto keep_misses = [&](size_t index, std::vector<v1::Result> results) {
+    if (std::ranges::count(results, v1::OUTCOME_MISSING, &v1::Result::outcome) != 0) {
+      to_upload.push_back(index);
+    } else {
+      on_input(index, std::move(results));
+    }
+  };
+  absl::Status status = Round(order, inputs, Payload::kDigest, keep_misses)
+                            .run(connection, Method::kCompile, indices_of(inputs));
+  if (!status.ok() || to_upload.empty()) return status;
+  return Round(order, inputs, Payload::kContent, on_input)
+      .run(connection, Method::kCompile, to_upload);
+}
+
+absl::Status fetch_inputs(Connection& connection, const Order& order, std::span<const Input> inputs,
+                          OnInput on_input) {
+  return Round(order, inputs, Payload::kDigest, on_input)
+      .run(connection, Method::kFetch, indices_of(inputs));
+}
+
+absl::StatusOr<v1::Result> obtain_shader(Connection& connection, const ShaderOrder& shader) {
+  Order order{.selection = shader.selection};
+  order.batch.set_title(shader.title);
+  order.batch.set_priority(v1::PRIORITY_WAITING);
+  order.batch.set_want_binary(true);
+  *order.batch.add_settings() = shader.settings;
+
+  const Input input{.path = shader.path};
+  std::vector<v1::Result> results;
+  const absl::Status status =
+      compile_inputs(connection, order, {&input, 1},
+                     [&](size_t, std::vector<v1::Result> all) { results = std::move(all); });
+  if (!status.ok()) return status;
+  if (results.size() > 1) {
+    return absl::InvalidArgumentError(
+        absl::StrCat(shader.path, ": choose one of the module's entry points: ",
+                     absl::StrJoin(results, ", ", [](std::string* out, const v1::Result& result) {
+                       *out += protocol::describe_entry_point(result.entry(), result.stage());
+                     })));
+  }
+  v1::Result& result = results.front();
+  if (!result.has_artifact()) return cache::about(shader.path, protocol::status_of(result));
+  return std::move(result);
+}
+
+}  // namespace kiln::client

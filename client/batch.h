@@ -1,0 +1,47 @@
+// Compiling and fetching files through a daemon, with no upload of what it already has.
+
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+#include <kiln/v1/service.pb.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/connection.h"
+#include "client/inputs.h"
+
+namespace kiln::client {
+
+// What is wanted of every input.
+struct Order {
+  // All but the items.
+  v1::Batch batch;
+  v1::Selection selection;
+};
+
+// Gets an input's index and all its results. Called once for each input, in any order, and never
+// from two threads at once.
+using OnInput = absl::FunctionRef<void(size_t, std::vector<v1::Result>)>;
+
+// Both fail only if the call as a whole does. Inputs that had no answer by then get none.
+absl::Status compile_inputs(Connection& connection, const Order& order,
+                            std::span<const Input> inputs, OnInput on_input);
+absl::Status fetch_inputs(Connection& connection, const Order& order, std::span<const Input> inputs,
+                          OnInput on_input);
+
+// One entry point of one file for one target, for a caller that waits.
+struct ShaderOrder {
+  std::string title;
+  std::string path;
+  // Must match one entry point.
+  v1::Selection selection;
+  v1::CompileSettings settings;
+};
+
+// Compiles on a miss. The binary is in artifact().binary().content(). Errors name the file.
+absl::StatusOr<v1::Result> obtain_shader(Connection& connection, const ShaderOrder& shader);
+
+}  // namespace kiln::client

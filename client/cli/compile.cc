@@ -1,0 +1,14 @@
+#include "client/cli/commands.h"
+#include "client/cli/report.h"
+
+namespace kiln::cli {
+
+absl::StatusOr<Exit> compile(const DaemonFlags& daemon, const CompileFlags& flags) {
+  absl::StatusOr<client::Order> order = make_order(daemon, flags.shader);
+  if (!order.ok()) return order.status();
+  order->batch.set_want_binary(!flags.report.out.empty());
+  return run_and_report(client::compile_inputs, daemon, *order, client::expand_paths(flags.paths),
+                        flags.report);
+}
+
+}  // namespace kiln::cli

@@ -1,0 +1,111 @@
+#include "client/cli/flags.h"
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_cat.h>
+#include <google/protobuf/util/json_util.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cache/file.h"
+#include "compiler_core/targets/presets.h"
+#include "proto/protocol.h"
+
+namespace kiln::cli {
+namespace {
+
+absl::StatusOr<v1::Target> read_descriptor(const std::filesystem::path& path) {
+  const absl::StatusOr<std::string> json = cache::read_file(path);
+  if (!json.ok()) return json.status();
+  v1::Target target;
+  if (const auto parsed = google::protobuf::util::JsonStringToMessage(*json, &target);
+      !parsed.ok()) {
+    return absl::InvalidArgumentError("not a target descriptor: " + std::string(parsed.message()));
+  }
+  if (target.name().empty())
+    target.set_name(protocol::is_utf8(path.stem().string()) ? path.stem() : "");
+  return target;
+}
+
+absl::StatusOr<v1::Target> find_target(const std::string& name) {
+  absl::StatusOr<v1::Target> preset = find_preset(name);
+  std::error_code error;
+  const bool is_file = name.find('/') != std::string::npos || name.ends_with(".json") ||
+                       std::filesystem::is_regular_file(name, error);
+  if (preset.ok() || !is_file) return preset;
+
+  absl::StatusOr<v1::Target> target = read_descriptor(name);
+  if (!target.ok()) return cache::about(name, target.status());
+  return target;
+}
+
+absl::StatusOr<v1::CompileSettings> make_settings(const ShaderFlags& flags,
+                                                  const std::string& target_name) {
+  absl::StatusOr<v1::Target> target = find_target(target_name);
+  if (!target.ok()) return target.status();
+  v1::CompileSettings settings;
+  *settings.mutable_target() = *std::move(target);
+  settings.mutable_options()->set_skip_optimisation(flags.skip_optimisation);
+  settings.mutable_options()->set_packed_uniforms(flags.packed_uniforms);
+  settings.mutable_options()->set_avoid_aos(flags.avoid_aos);
+  if (flags.robust_access) settings.mutable_state()->set_robust_access(*flags.robust_access);
+  settings.mutable_state()->set_samples(flags.samples);
+
+  const absl::Status checked = resolve_settings(settings).status();
+  if (!checked.ok()) return cache::about(target_name, checked);
+  return settings;
+}
+
+absl::StatusOr<v1::Selection> make_selection(const ShaderFlags& flags) {
+  v1::Selection selection;
+  selection.set_entry(flags.entry);
+  selection.set_stage(flags.stage);
+  for (const std::string& constant : flags.constants) {
+    const size_t equals = constant.find('=');
+    uint32_t id = 0;
+    if (equals == std::string::npos || equals + 1 == constant.size() ||
+        !absl::SimpleAtoi(constant.substr(0, equals), &id)) {
+      return absl::InvalidArgumentError(
+          absl::StrCat("--spec '", constant, "' is not ID=VALUE with a number for ID"));
+    }
+    (*selection.mutable_constants())[id] = constant.substr(equals + 1);
+  }
+  return selection;
+}
+
+}  // namespace
+
+absl::StatusOr<client::Order> make_order(const DaemonFlags& daemon, const ShaderFlags& shader) {
+  absl::StatusOr<v1::Selection> selection = make_selection(shader);
+  if (!selection.ok()) return selection.status();
+  client::Order order{.selection = *std::move(selection)};
+  order.batch.set_title(daemon.title);
+
+  const std::vector<std::string>& targets = shader.targets;
+  for (auto target = targets.begin(); target != targets.end(); ++target) {
+    if (std::find(targets.begin(), target, *target) != target) continue;
+    absl::StatusOr<v1::CompileSettings> settings = make_settings(shader, *target);
+    if (!settings.ok()) return settings.status();
+    for (const v1::CompileSettings& earlier : order.batch.settings()) {
+      // Results and their files are told apart by this name.
+      if (earlier.target().name() != settings->target().name()) continue;
+      return absl::InvalidArgumentError("two targets are named '" + earlier.target().name() + "'");
+    }
+    *order.batch.add_settings() = *std::move(settings);
+  }
+  return order;
+}
+
+absl::StatusOr<client::ShaderOrder> make_shader_order(const DaemonFlags& daemon,
+                                                      const ShaderFlags& shader,
+                                                      const std::string& path) {
+  const absl::StatusOr<client::Order> order = make_order(daemon, shader);
+  if (!order.ok()) return order.status();
+  if (order->batch.settings_size() != 1) return absl::InvalidArgumentError("name one target");
+  return client::ShaderOrder{.title = daemon.title,
+                             .path = path,
+                             .selection = order->selection,
+                             .settings = order->batch.settings(0)};
+}
+
+}  // namespace kiln::cli

@@ -1,0 +1,46 @@
+// The flags that several commands share, and what they mean.
+
+#pragma once
+
+#include <absl/status/statusor.h>
+#include <kiln/v1/service.pb.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/batch.h"
+
+namespace kiln::cli {
+
+struct DaemonFlags {
+  // Empty for the user's own daemon.
+  std::string server;
+  std::string title;
+};
+
+// What to make of a module.
+struct ShaderFlags {
+  // Each is a preset's name, or the path of a descriptor.
+  std::vector<std::string> targets;
+  std::string entry;
+  v1::Stage stage = v1::STAGE_UNSPECIFIED;
+  // Each is ID=VALUE.
+  std::vector<std::string> constants;
+
+  bool skip_optimisation = false;
+  bool packed_uniforms = false;
+  bool avoid_aos = false;
+  std::optional<bool> robust_access;
+  uint32_t samples = 0;
+};
+
+// With one settings for each target. The errors are the user's, and need no daemon to find.
+absl::StatusOr<client::Order> make_order(const DaemonFlags& daemon, const ShaderFlags& shader);
+
+// The same for a command that takes one file and one target.
+absl::StatusOr<client::ShaderOrder> make_shader_order(const DaemonFlags& daemon,
+                                                      const ShaderFlags& shader,
+                                                      const std::string& path);
+
+}  // namespace kiln::cli

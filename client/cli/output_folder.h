@@ -1,0 +1,34 @@
+// The files that --out writes, each named after its module, entry point and target.
+
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <filesystem>
+#include <map>
+#include <span>
+#include <string>
+
+#include "client/batch.h"
+
+namespace kiln::cli {
+
+class OutputFolder {
+ public:
+  // `inputs` are all that will be written, so that those of the same name can be kept apart.
+  static absl::StatusOr<OutputFolder> make(const std::filesystem::path& folder,
+                                           std::span<const client::Input> inputs);
+
+  // Writes the blob that the result has content for, and returns the file's path.
+  absl::StatusOr<std::string> write(const client::Input& input, const std::string& target,
+                                    const v1::Result& result) const;
+
+ private:
+  std::string stem_of(const client::Input& input, const std::string& target,
+                      const v1::Result& result) const;
+
+  std::filesystem::path folder_;
+  std::map<std::string, int> uses_of_name_;
+};
+
+}  // namespace kiln::cli

@@ -1,0 +1,81 @@
+#include "client/cli/print.h"
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_format.h>
+
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "proto/protocol.h"
+
+namespace kiln::cli {
+namespace {
+
+using google::protobuf::FieldDescriptor;
+using Json = nlohmann::ordered_json;
+
+// Protobuf's own JSON would quote the 64-bit numbers.
+Json fields_of(const google::protobuf::Message& message) {
+  const google::protobuf::Reflection& reflection = *message.GetReflection();
+  Json object = Json::object();
+  for (int i = 0; i < message.GetDescriptor()->field_count(); ++i) {
+    const FieldDescriptor* const field = message.GetDescriptor()->field(i);
+    Json& value = object[field->name()];
+    switch (field->cpp_type()) {
+      case FieldDescriptor::CPPTYPE_UINT32: value = reflection.GetUInt32(message, field); break;
+      case FieldDescriptor::CPPTYPE_UINT64: value = reflection.GetUInt64(message, field); break;
+      default: value = reflection.GetString(message, field);
+    }
+  }
+  return object;
+}
+
+// A path need not be UTF-8, but JSON must.
+std::string one_line(const Json& json) {
+  return json.dump(/*indent=*/-1, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
+}
+
+}  // namespace
+
+void print_table(const google::protobuf::Message& message) {
+  const Json fields = fields_of(message);
+  for (const auto& [name, value] : fields.items()) {
+    std::cout << absl::StrFormat(
+        "%-13s %s\n", name, value.is_string() ? printable(value.get<std::string>()) : value.dump());
+  }
+}
+
+void print_json(const google::protobuf::Message& message) {
+  std::cout << one_line(fields_of(message)) << '\n';
+}
+
+std::string to_json(const ResultLine& line) {
+  const v1::Result& result = line.result;
+  Json json;
+  json["path"] = line.path;
+  json["entry"] = result.entry();
+  json["stage"] = protocol::name_of(result.stage());
+  json["target"] = line.target;
+  json["status"] = protocol::name_of(result.outcome());
+  json["key"] = absl::BytesToHexString(result.key());
+  json["sha256"] = absl::BytesToHexString(result.artifact().binary().sha256());
+  json["message"] = result.message();
+  if (!line.output.empty()) json["output"] = line.output;
+  json["stats"] = fields_of(result.artifact().stats());
+  return one_line(json);
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (const char c : text) {
+    if (absl::ascii_iscntrl(c) && c != '\n') {
+      shown += absl::CHexEscape({&c, 1});
+    } else {
+      shown += c;
+    }
+  }
+  return shown;
+}
+
+}  // namespace kiln::cli

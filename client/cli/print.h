@@ -1,0 +1,29 @@
+// Messages and results as text, on standard output.
+
+#pragma once
+
+#include <kiln/v1/service.pb.h>
+
+#include <string>
+#include <string_view>
+
+namespace kiln::cli {
+
+// For messages of strings and unsigned numbers: a field to a line, or one line of JSON.
+void print_table(const google::protobuf::Message& message);
+void print_json(const google::protobuf::Message& message);
+
+struct ResultLine {
+  const std::string& path;
+  const std::string& target;
+  const v1::Result& result;
+  // The file that was written, if any.
+  const std::string& output;
+};
+
+std::string to_json(const ResultLine& line);
+
+// With control characters escaped, so that a file's name or content cannot steer the terminal.
+std::string printable(std::string_view text);
+
+}  // namespace kiln::cli

@@ -1,0 +1,38 @@
+// The calls of kiln.v1, with gRPC out of sight.
+
+#pragma once
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+#include <kiln/v1/service.pb.h>
+
+#include <memory>
+#include <string>
+
+namespace kiln::client {
+
+enum class Method : uint8_t { kCompile, kFetch, kFindMissing };
+
+// For any number of threads. Errors of the transport name the daemon's address.
+class Connection {
+ public:
+  // Waits while the daemon is full. False once the call has failed.
+  using Send = absl::FunctionRef<bool(const v1::Batch&)>;
+
+  // `server` is unix:PATH or HOST:PORT. If it is empty, the user's own daemon is used, and started
+  // if need be.
+  static absl::StatusOr<std::unique_ptr<Connection>> open(const std::string& server);
+  virtual ~Connection() = default;
+
+  // Runs `produce` on another thread, and `consume` on this one. Results arrive whole, and with
+  // their content checked against its digest; one that fails the check has become a miss.
+  virtual absl::Status exchange(Method method, absl::FunctionRef<void(Send)> produce,
+                                absl::FunctionRef<void(v1::Result)> consume) = 0;
+
+  // The module may be of any size.
+  virtual absl::StatusOr<std::string> inspect(v1::InspectRequest request) = 0;
+  virtual absl::StatusOr<v1::ListTargetsResponse> list_targets() = 0;
+  virtual absl::StatusOr<v1::Stats> get_stats(const std::string& title) = 0;
+};
+
+}  // namespace kiln::client
