@@ -1,0 +1,1 @@
+kiln_test(client_test SOURCES cli_test.cc own_daemon_test.cc USES kiln_test_scripted_daemon)

@@ -3,3 +3,10 @@ kiln_library(kiln_test_support
   USES GTest::gtest
   HIDES absl::strings)
 target_compile_definitions(kiln_test_support PUBLIC KILN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+find_package(nlohmann_json REQUIRED)
+kiln_library(kiln_test_daemon SOURCES daemon.cc
+  USES kiln_test_support absl::function_ref nlohmann_json::nlohmann_json
+  HIDES kiln_protocol kiln_system)
+target_compile_definitions(kiln_test_daemon PRIVATE KILN_PROGRAM_DIR="$<TARGET_FILE_DIR:kilnd>")
+add_dependencies(kiln_test_daemon kiln kilnd)

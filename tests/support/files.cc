@@ -27,6 +27,11 @@ TempDir::TempDir() {
   path_ = pattern;
 }
 
+std::string TempDir::write(const std::filesystem::path& name, std::string_view bytes) const {
+  write_file(path_ / name, bytes);
+  return path_ / name;
+}
+
 TempDir::~TempDir() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);

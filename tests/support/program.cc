@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <system_error>
-
-#include "tests/support/files.h"
+#include <utility>
 
 namespace kiln::test {
 namespace {
@@ -43,16 +43,31 @@ int wait_for(pid_t child) {
 
 }  // namespace
 
-ProgramResult run_program(const std::vector<std::string>& command, const Environment& environment) {
+Process::Process(const std::vector<std::string>& command, const Environment& environment) {
   std::vector<std::string> arguments = {"env"};
   for (const auto& [name, value] : environment) {
     arguments.push_back(std::string(name).append("=").append(value));
   }
   arguments.insert(arguments.end(), command.begin(), command.end());
+  pid_ = spawn(std::move(arguments), outputs_);
+}
 
-  const TempDir outputs;
-  const int exit_code = wait_for(spawn(std::move(arguments), outputs));
-  return {exit_code, read_file(outputs / "out"), read_file(outputs / "err")};
+Process::~Process() {
+  if (pid_) stop(SIGKILL);
+}
+
+ProgramResult Process::wait() {
+  const int exit_code = wait_for(std::exchange(pid_, std::nullopt).value());
+  return {exit_code, out(), err()};
+}
+
+ProgramResult Process::stop(int signal) {
+  kill(pid(), signal);
+  return wait();
+}
+
+ProgramResult run_program(const std::vector<std::string>& command, const Environment& environment) {
+  return Process(command, environment).wait();
 }
 
 }  // namespace kiln::test

@@ -2,9 +2,14 @@
 
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "tests/support/files.h"
 
 namespace kiln::test {
 
@@ -22,5 +27,24 @@ using Environment = std::map<std::string, std::string>;
 // 127.
 ProgramResult run_program(const std::vector<std::string>& command,
                           const Environment& environment = {});
+
+// The same, for a program that runs beside the test. Killed on destruction if it still runs.
+class Process {
+ public:
+  explicit Process(const std::vector<std::string>& command, const Environment& environment = {});
+  ~Process();
+
+  pid_t pid() const { return pid_.value(); }
+  // What it has written so far.
+  std::string out() const { return read_file(outputs_ / "out"); }
+  std::string err() const { return read_file(outputs_ / "err"); }
+
+  ProgramResult wait();
+  ProgramResult stop(int signal);
+
+ private:
+  TempDir outputs_;
+  std::optional<pid_t> pid_;
+};
 
 }  // namespace kiln::test

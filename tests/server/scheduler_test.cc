@@ -1,0 +1,196 @@
+// Workers that misbehave, and the order in which work is done.
+
+#include <absl/strings/str_cat.h>
+
+#include <future>
+
+#include "tests/server/scripted_daemon.h"
+
+namespace kiln::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::UnorderedElementsAre;
+
+std::future<std::vector<v1::Result>> start_compile(const ScriptedDaemon& daemon, v1::Batch batch) {
+  return std::async(std::launch::async,
+                    [&daemon, batch = std::move(batch)] { return daemon.compile(batch); });
+}
+
+std::string binary_of(const ScriptedDaemon& daemon, const std::string& module) {
+  v1::Batch batch = batch_of({module});
+  batch.set_want_binary(true);
+  const v1::Result result = daemon.compile(batch).at(0);
+  EXPECT_EQ(result.message(), "");
+  return result.artifact().binary().content();
+}
+
+// Sends a held module and then `marker`, so that the first has had its turn when this returns.
+std::future<std::vector<v1::Result>> start_follower(const ScriptedDaemon& daemon,
+                                                    const std::string& marker) {
+  auto results = start_compile(daemon, batch_of({"hold", marker}));
+  daemon.worker_of(marker);
+  return results;
+}
+
+TEST(WorkerTest, ACrashFailsOneResultAndIsNeverRemembered) {
+  const ScriptedDaemon daemon({"--workers", "1"});
+  const auto results = daemon.compile(batch_of({"a crash b", "c"}));
+  EXPECT_THAT(outcomes(results), ElementsAre("compiled", "error", "compiled", "compiled"));
+  EXPECT_THAT(results.at(1).message(), HasSubstr("the worker died"));
+  EXPECT_EQ(daemon.stats().artifacts(), 3);
+
+  daemon.compile(batch_of({"a crash b"}));
+  EXPECT_THAT(daemon.compiles(), ElementsAre("a", "crash", "b", "c", "crash"));
+}
+
+TEST(WorkerTest, ACompileThatNeverEndsMeetsTheTimeLimit) {
+  const ScriptedDaemon daemon({"--workers", "1", "--time-limit", "1"});
+  const auto results = daemon.compile(batch_of({"hold", "a"}));
+  EXPECT_THAT(outcomes(results), ElementsAre("limit", "compiled"));
+  EXPECT_THAT(results.at(0).message(), HasSubstr("time limit of 1 s"));
+  EXPECT_EQ(daemon.stats().modules(), 1);
+}
+
+TEST(WorkerTest, ACompileThatTakesAllMemoryMeetsTheLimit) {
+  const ScriptedDaemon daemon({"--workers", "1", "--memory-limit", "200"});
+  const auto results = daemon.compile(batch_of({"hog", "a"}));
+  EXPECT_THAT(outcomes(results), ElementsAre("limit", "compiled"));
+  EXPECT_THAT(results.at(0).message(), HasSubstr("memory limit of 200 MiB"));
+  EXPECT_EQ(daemon.stats().modules(), 1);
+}
+
+TEST(WorkerTest, LivesOnFromItemToItemAndIsReplacedIfItDiesIdle) {
+  const ScriptedDaemon daemon({"--workers", "1"});
+  daemon.compile(batch_of({"a", "refuse", "b"}));
+  const pid_t worker = daemon.worker_of("a");
+  EXPECT_EQ(daemon.worker_of("b"), worker);
+
+  kill(worker, SIGKILL);
+  ASSERT_TRUE(eventually([&] { return !is_alive(worker); }));
+  EXPECT_THAT(outcomes(daemon.compile(batch_of({"c"}))), ElementsAre("compiled"));
+}
+
+TEST(WorkerTest, HasALargeStack) { EXPECT_EQ(binary_of(ScriptedDaemon(), "deep"), "code of deep"); }
+
+TEST(WorkerTest, IsDeniedFilesSocketsProgramsAndSignals) {
+  EXPECT_EQ(binary_of(ScriptedDaemon(), "system"), "denied denied denied denied");
+}
+
+TEST(WorkerTest, AMissingProgramFailsItemsAndNotTheDaemon) {
+  const ScriptedDaemon daemon;
+  std::filesystem::remove(daemon.program().parent_path() / "kiln-worker");
+  const auto results = daemon.compile(batch_of({"a", "b"}));
+  EXPECT_THAT(outcomes(results), ElementsAre("error", "error"));
+  EXPECT_THAT(results.at(0).message(), HasSubstr("kiln-worker: No such file"));
+}
+
+TEST(SchedulerTest, ARefusalIsRememberedButNotStored) {
+  const ScriptedDaemon daemon;
+  const std::vector<std::string> modules = {"refuse", "garbage", "#"};
+  const auto first = daemon.compile(batch_of(modules));
+  EXPECT_THAT(outcomes(first), ElementsAre("unsupported", "invalid", "invalid"));
+  EXPECT_EQ(first.at(0).message(), "no \\xffrefuse");
+
+  EXPECT_EQ(outcomes(daemon.compile(batch_of_digests(modules))), outcomes(first));
+  EXPECT_THAT(daemon.compiles(), ElementsAre("refuse"));
+  EXPECT_EQ(daemon.stats().modules(), 0);
+  EXPECT_EQ(daemon.stats().artifacts(), 0);
+}
+
+TEST(SchedulerTest, EqualRequestsShareACompileAndHoldNoWorker) {
+  const ScriptedDaemon daemon;
+  auto leader = start_compile(daemon, batch_of({"hold"}));
+  daemon.worker_of("hold");
+  auto second = start_follower(daemon, "a");
+  auto third = start_follower(daemon, "b");
+  daemon.release("hold");
+
+  EXPECT_THAT(outcomes(leader.get()), ElementsAre("compiled"));
+  EXPECT_THAT(outcomes(second.get()), ElementsAre("cached", "compiled"));
+  EXPECT_THAT(outcomes(third.get()), ElementsAre("cached", "compiled"));
+  EXPECT_THAT(daemon.compiles(), ElementsAre("hold", "a", "b"));
+}
+
+TEST(SchedulerTest, EqualRequestsShareAFailure) {
+  const ScriptedDaemon daemon;
+  auto leader = start_compile(daemon, batch_of({"hold"}));
+  const pid_t worker = daemon.worker_of("hold");
+  auto follower = start_follower(daemon, "a");
+  kill(worker, SIGKILL);
+
+  EXPECT_THAT(outcomes(leader.get()), ElementsAre("error"));
+  EXPECT_THAT(outcomes(follower.get()), ElementsAre("error", "compiled"));
+}
+
+TEST(SchedulerTest, EqualSettingsInOneBatchShareACompile) {
+  const ScriptedDaemon daemon;
+  v1::Batch batch = batch_of({"a"});
+  batch.add_settings()->mutable_target()->set_name(kTarget);
+  EXPECT_THAT(outcomes(daemon.compile(batch)), UnorderedElementsAre("compiled", "cached"));
+}
+
+TEST(SchedulerTest, AWaitingDeviceGoesBeforeBulkWork) {
+  const ScriptedDaemon daemon({"--workers", "1"});
+  auto bulk = start_compile(daemon, batch_of({"hold", "bulk1", "bulk2"}));
+  daemon.worker_of("hold");
+  ASSERT_TRUE(eventually([&] { return daemon.stats().queued() == 2; }));
+  v1::Batch urgent = batch_of({"device"});
+  urgent.set_priority(v1::PRIORITY_WAITING);
+  auto device = start_compile(daemon, urgent);
+  ASSERT_TRUE(eventually([&] { return daemon.stats().queued() == 3; }));
+
+  daemon.release("hold");
+  bulk.get();
+  device.get();
+  EXPECT_THAT(daemon.compiles(), ElementsAre("hold", "device", "bulk1", "bulk2"));
+}
+
+TEST(SchedulerTest, AClientThatGoesCancelsItsWork) {
+  const ScriptedDaemon daemon({"--workers", "1"});
+  const TempDir files;
+  Process client(daemon.kiln_command(
+      {"compile", files.write("1", "hold"), files.write("2", "queued"), "--target", kTarget}));
+  const pid_t worker = daemon.worker_of("hold");
+  client.stop(SIGKILL);
+
+  EXPECT_TRUE(eventually([&] { return !is_alive(worker); }));
+  daemon.compile(batch_of({"later"}));
+  EXPECT_THAT(daemon.compiles(), ElementsAre("hold", "later"));
+}
+
+TEST(SchedulerTest, ACompileOutlivesItsClientIfAnotherWaits) {
+  const ScriptedDaemon daemon({"--workers", "3"});
+  const TempDir files;
+  Process leader(daemon.kiln_command(
+      {"compile", files.write("1", "hold"), files.write("2", "hold_alone"), "--target", kTarget}));
+  daemon.worker_of("hold");
+  const pid_t unshared = daemon.worker_of("hold_alone");
+  auto follower = start_follower(daemon, "a");
+  leader.stop(SIGKILL);
+  ASSERT_TRUE(eventually([&] { return !is_alive(unshared); }));
+
+  daemon.release("hold");
+  EXPECT_THAT(outcomes(follower.get()), ElementsAre("cached", "compiled"));
+}
+
+TEST(SchedulerTest, StopsReadingWhileACallHasTooMuchQueued) {
+  const ScriptedDaemon daemon({"--workers", "1"});
+  std::vector<std::string> modules = {"hold"};
+  for (int i = 0; i < 3000; ++i) modules.push_back(absl::StrCat("a", i));
+  auto results = start_compile(daemon, batch_of(modules));
+  daemon.worker_of("hold");
+
+  // 64 MiB, at 64 KiB for each small job.
+  constexpr uint64_t kRoom = 1024;
+  ASSERT_TRUE(eventually([&] { return daemon.stats().queued() >= kRoom - 1; }));
+  EXPECT_THAT(outcomes(daemon.fetch(batch_of_digests({"a0"}))), ElementsAre("missing"));
+  EXPECT_EQ(daemon.stats().queued(), kRoom - 1);
+
+  daemon.release("hold");
+  EXPECT_EQ(outcomes(results.get()), std::vector<std::string>(modules.size(), "compiled"));
+}
+
+}  // namespace
+}  // namespace kiln::test
