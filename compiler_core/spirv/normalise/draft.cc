@@ -216,6 +216,18 @@ Instruction Draft::type_of(Id value) const {
   return definition_of(definition.id(1));
 }
 
+std::vector<std::span<const Place>> Draft::blocks_of(const Places& function) const {
+  const auto is_label = [&](Place place) { return (*this)[place].op() == spv::Op::OpLabel; };
+  const auto end = function.end() - 1;
+  std::vector<std::span<const Place>> blocks;
+  for (auto label = std::find_if(function.begin(), end, is_label); label != end;) {
+    const auto next = std::find_if(label + 1, end, is_label);
+    blocks.emplace_back(label, next);
+    label = next;
+  }
+  return blocks;
+}
+
 bool Draft::declares(spv::Capability capability) const {
   return std::ranges::any_of(sections.capabilities, [&](Place place) {
     return (*this)[place].as<spv::Capability>(1) == capability;

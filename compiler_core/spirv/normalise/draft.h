@@ -99,6 +99,8 @@ class Draft {
   // Refuses an id that is not a value.
   Instruction type_of(Id value) const;
 
+  // Each from its label up to the next.
+  std::vector<std::span<const Place>> blocks_of(const Places& function) const;
   bool declares(spv::Capability capability) const;
 
   // For messages: the number, and the name if there is one.

@@ -46,7 +46,7 @@ class BlockOrder {
   explicit BlockOrder(const Draft& draft) : draft_(draft), states_(draft.bound()) {}
 
   void repair(Places& function) {
-    split(function);
+    blocks_ = draft_.blocks_of(function);
     order_.clear();
     bool moved = false;
     for (const Block& block : blocks_) {
@@ -72,17 +72,6 @@ class BlockOrder {
   };
 
   Id label_of(Block block) const { return draft_[block.front()].id(1); }
-
-  void split(const Places& function) {
-    const auto is_label = [&](Place place) { return draft_[place].op() == OpLabel; };
-    const auto end = function.end() - 1;
-    blocks_.clear();
-    for (auto label = std::find_if(function.begin(), end, is_label); label != end;) {
-      const auto next = std::find_if(label + 1, end, is_label);
-      blocks_.emplace_back(label, next);
-      label = next;
-    }
-  }
 
   // Returns how many blocks it placed.
   size_t place_with_waiting_successors(Block block) {
