@@ -1,4 +1,5 @@
 find_package(OpenSSL REQUIRED)
+find_package(spdlog REQUIRED)
 pkg_check_modules(RocksDb REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 
@@ -6,7 +7,8 @@ kiln_library(kiln_system SOURCES file.cc process.cc USES absl::statusor absl::st
 kiln_library(kiln_digest SOURCES digest.cc USES absl::statusor absl::strings HIDES OpenSSL::Crypto)
 kiln_library(kiln_keys SOURCES key.cc USES kiln_digest kiln_compile_proto HIDES kiln_presets)
 kiln_library(kiln_store SOURCES store.cc
-  USES kiln_digest kiln_internal_proto HIDES kiln_system PkgConfig::RocksDb PkgConfig::Zstd)
+  USES kiln_digest kiln_internal_proto
+  HIDES kiln_system PkgConfig::RocksDb PkgConfig::Zstd spdlog::spdlog)
 
 # Runs in every build, so that no new or removed source is missed.
 set(identity ${CMAKE_CURRENT_BINARY_DIR}/identity.cc)

@@ -4,8 +4,11 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
+#include <spdlog/spdlog.h>
 #include <zstd.h>
 
+#include <array>
+#include <cstdio>
 #include <stdexcept>
 #include <utility>
 
@@ -65,6 +68,20 @@ std::optional<std::string> decompress(std::string_view frame) {
   return content;
 }
 
+// In place of RocksDB's own log file, whose writer aborts the process when the disk is full.
+class ForwardingLogger : public rocksdb::Logger {
+ public:
+  ForwardingLogger() : Logger(rocksdb::WARN_LEVEL) {}
+
+  void Logv(rocksdb::InfoLogLevel level, const char* format, va_list arguments) override {
+    if (level == rocksdb::HEADER_LEVEL || level < rocksdb::WARN_LEVEL) return;
+    std::array<char, 1024> line{};
+    std::vsnprintf(line.data(), line.size(), format, arguments);
+    spdlog::warn("RocksDB: {}", line.data());
+  }
+  using Logger::Logv;
+};
+
 rocksdb::Options database_options() {
   rocksdb::Options options;
   options.create_if_missing = true;
@@ -77,8 +94,7 @@ rocksdb::Options database_options() {
   // Otherwise even an empty store takes 70 MB more of the disk than its files' sizes say.
   options.allow_fallocate = false;
   options.max_open_files = 512;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
+  options.info_log = std::make_shared<ForwardingLogger>();
 
   rocksdb::BlockBasedTableOptions table;
   table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));

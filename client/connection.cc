@@ -3,6 +3,7 @@
 #include "client/connection.h"
 
 #include <absl/strings/str_cat.h>
+#include <grpc/grpc.h>
 #include <grpcpp/create_channel.h>
 #include <grpcpp/security/credentials.h>
 #include <kiln/v1/service.grpc.pb.h>
@@ -49,6 +50,8 @@ class ResultJoiner {
 };
 
 std::shared_ptr<grpc::Channel> make_channel(const protocol::Address& address) {
+  // Never undone: after a large write, gRPC's last shutdown waits ten seconds for its poller.
+  grpc_init();
   grpc::ChannelArguments arguments;
   // A proxy in the environment is meant for the outside world, not for a daemon on this machine.
   if (address.is_local()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);

@@ -133,8 +133,10 @@ absl::Status OwnDaemon::start(const fs::path& program) const {
   if (!nothing.ok()) return nothing.status();
   const auto log = Descriptor::open(folder_ / kLog, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND);
   if (!log.ok()) return log.status();
+  // Its paths are relative, so that if the folder is removed and made again while it runs, it
+  // cannot write into the store of its successor.
   const absl::StatusOr<pid_t> pid =
-      cache::spawn({.arguments = {program, "--data-dir", folder_, "--listen",
+      cache::spawn({.arguments = {program, "--data-dir", ".", "--listen",
                                   absl::StrCat("unix:", kSocket), "--idle-exit", kIdleSeconds},
                     .input = nothing->number(),
                     .output = log->number(),

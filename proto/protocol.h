@@ -15,7 +15,7 @@ namespace kiln::protocol {
 // A sender closes a message once it has this many bytes, and cuts content into pieces no larger.
 // That keeps messages well under gRPC's limit of 4 MiB.
 inline constexpr size_t kPieceBytes = size_t{1} << 20;
-inline constexpr size_t kMaxModuleBytes = size_t{128} << 20;
+inline constexpr size_t kMaxModuleBytes = size_t{256} << 20;
 inline constexpr int kMaxSettingsInBatch = 256;
 
 // A file in the data folder. While any client holds a shared flock on it, an idle daemon stays.

@@ -3,6 +3,7 @@
 #include "server/daemon.h"
 
 #include <absl/strings/str_cat.h>
+#include <grpc/grpc.h>
 #include <grpc/health/v1/health.pb.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -171,6 +172,8 @@ class GrpcDaemon final : public Daemon {
   }
 
   absl::Status listen() {
+    // Never undone: after a large write, gRPC's last shutdown waits ten seconds for its poller.
+    grpc_init();
     enable_standard_services();
     grpc::ServerBuilder builder;
     int port = 0;

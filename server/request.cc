@@ -9,6 +9,8 @@
 namespace kiln::server {
 namespace {
 
+constexpr size_t kMaxResultsOfItem = 65536;
+
 v1::Result open_result(const cache::Digest& key) {
   v1::Result result;
   result.set_outcome(v1::OUTCOME_MISSING);
@@ -58,6 +60,10 @@ Results plan_results(const Request& request, const internal::ModuleRecord& recor
   const BatchHeader& batch = *request.batch;
   const auto entry_points = select_entry_points(record, request.selection);
   if (!entry_points.ok()) return fail_item(batch, entry_points.status());
+  if (entry_points->size() * batch.settings.size() > kMaxResultsOfItem) {
+    return fail_item(batch, absl::ResourceExhaustedError(absl::StrCat(
+                                "entry points times targets is over ", kMaxResultsOfItem)));
+  }
   const auto constants = select_constants(record, request.selection);
   if (!constants.ok()) return fail_item(batch, constants.status());
   const auto module = cache::Digest::from_bytes(record.normal_sha256(), "module's digest");

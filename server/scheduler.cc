@@ -20,6 +20,8 @@ constexpr size_t kQueueBytes = size_t{512} << 20;
 // Added to a module's size, so that a budget of bytes also bounds the number of jobs.
 constexpr size_t kJobOverheadBytes = size_t{64} << 10;
 
+bool is_failure(const v1::Result& result) { return !is_open(result) && !result.has_artifact(); }
+
 Flights::Id flight_of(const Job& job, const v1::Result& result) {
   return {job.request.batch->title, key_of(result)};
 }
@@ -47,6 +49,13 @@ void describe(Job& job, ModuleSession& session) {
   job.record->set_compiler(cache::compiler_identity().bytes());
   job.record->set_size(job.request.module->size());
   job.results = plan_results(job.request, *job.record);
+}
+
+void share_failure(const v1::Result& failure, Job& follower) {
+  for (v1::Result& result : follower.results) {
+    if (result.key() == failure.key()) protocol::set_failure(result, protocol::status_of(failure));
+  }
+  follower.repeatable = false;
 }
 
 absl::StatusOr<std::string> inspect_on(WorkerProcess& worker, const v1::InspectRequest& inspection,
@@ -201,12 +210,8 @@ void Scheduler::commit(Turn turn) {
 void Scheduler::land(const Job& leader, const v1::Result& result) {
   for (JobPtr& follower : flights_.land(flight_of(leader, result))) {
     // A refusal names ids as the leader's file does, so another file must earn its own.
-    const bool is_shared_failure = !is_open(result) && !result.has_artifact() &&
-                                   follower->request.module_digest == leader.request.module_digest;
-    for (v1::Result& awaited : follower->results) {
-      if (!is_shared_failure || awaited.key() != result.key()) continue;
-      protocol::set_failure(awaited, protocol::status_of(result));
-      follower->repeatable = false;
+    if (is_failure(result) && follower->request.module_digest == leader.request.module_digest) {
+      share_failure(result, *follower);
     }
     // It has been through the queue once already.
     enqueue(std::move(follower), v1::PRIORITY_WAITING);
@@ -224,8 +229,7 @@ void Scheduler::finish_or_follow(const JobPtr& job) {
 
 void Scheduler::finish(Job& job) {
   const Request& request = job.request;
-  const auto failure = std::ranges::find_if(
-      job.results, [](const v1::Result& result) { return !result.has_artifact(); });
+  const auto failure = std::ranges::find_if(job.results, is_failure);
   if (failure != job.results.end() && std::ranges::none_of(job.results, is_open)) {
     spdlog::log(
         failure->outcome() == v1::OUTCOME_ERROR ? spdlog::level::warn : spdlog::level::debug,

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "compiler_core/compiler.h"
+#include "compiler_core/spirv/limits.h"
+#include "proto/protocol.h"
 #include "server/module_record.h"
 #include "server/worker/loop.h"
 
@@ -12,6 +14,8 @@ namespace {
 
 using internal::WorkerReply;
 using internal::WorkerRequest;
+
+static_assert(protocol::kMaxModuleBytes == spirv::kMaxModuleBytes);
 
 View view_of(const WorkerRequest& request) {
   switch (request.view()) {
@@ -34,7 +38,7 @@ struct LoadedModule {
   std::optional<absl::Status> verdict;
 
   std::optional<std::pair<std::string, v1::Stage>> preprocessed_entry;
-  absl::StatusOr<Preprocessed> preprocessed;
+  absl::StatusOr<Preprocessed> preprocessed{};
 };
 
 absl::StatusOr<LoadedModule> load(const std::string& bytes) {

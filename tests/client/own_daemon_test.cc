@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <list>
+#include <set>
 
 #include "cache/file.h"
 #include "proto/address.h"
@@ -25,8 +26,8 @@ class OwnDaemonTest : public testing::Test {
     if (const std::optional<pid_t> pid = find_daemon()) end(*pid);
   }
 
-  static void end(pid_t pid) {
-    kill(pid, SIGKILL);
+  static void end(pid_t pid, int signal = SIGKILL) {
+    kill(pid, signal);
     EXPECT_TRUE(eventually([&] { return !is_alive(pid); }));
   }
 
@@ -88,6 +89,21 @@ TEST_F(OwnDaemonTest, OneOfAnOlderBuildIsReplaced) {
 
   EXPECT_THAT(column(run_program(compile_command()), "status"), ElementsAre("cached"));
   EXPECT_FALSE(is_alive(stale));
+}
+
+TEST_F(OwnDaemonTest, OneWhoseFolderWasRemovedLeavesTheNewStoreAlone) {
+  run_program(compile_command());
+  const pid_t orphan = find_daemon().value();
+  fs::remove_all(folder);
+  EXPECT_THAT(column(run_program(compile_command()), "status"), ElementsAre("compiled"));
+
+  const auto list_store = [&] {
+    return std::set<fs::path>(fs::directory_iterator(folder / "store"), fs::directory_iterator());
+  };
+  const std::set<fs::path> before = list_store();
+  end(orphan, SIGTERM);
+  EXPECT_EQ(list_store(), before);
+  EXPECT_TRUE(find_daemon());
 }
 
 TEST_F(OwnDaemonTest, SaysWhyItDidNotStart) {

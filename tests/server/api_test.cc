@@ -166,6 +166,12 @@ TEST_F(ApiTest, AModulePastTheLimitFailsAlone) {
   EXPECT_THAT(outcomes(results), ElementsAre("limit", "compiled"));
 }
 
+TEST_F(ApiTest, AnItemWithTooManyResultsIsRefused) {
+  std::string module;
+  for (int i = 0; i <= 65536; ++i) absl::StrAppend(&module, "e", i, " ");
+  EXPECT_THAT(outcomes(daemon.compile(batch_of({module}))), ElementsAre("limit"));
+}
+
 TEST_F(ApiTest, ABinaryLargerThanAMessageArrivesWhole) {
   v1::Batch batch = batch_of({"huge"});
   batch.set_want_binary(true);

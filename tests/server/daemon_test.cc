@@ -162,6 +162,31 @@ TEST(DurabilityTest, AFailedWriteIsAnErrorAndNeverAResult) {
   EXPECT_THAT(outcomes(daemon.compile(batch_of({"a", "huge"}))), ElementsAre("cached", "compiled"));
 }
 
+TEST(DurabilityTest, ServesWhileTheDiskIsFullAndStoresAgainOnceItIsNot) {
+  // The script's arguments are kilnd's command line, so $2 is the data folder.
+  const Arguments on_small_disk = {
+      "unshare", "--map-root-user",
+      "--mount", "sh",
+      "-c",      R"(mkdir "$2" && mount -t tmpfs -o size=100m none "$2" && exec "$0" "$@")"};
+  const TempDir folder;
+  Arguments probe = on_small_disk;
+  probe.insert(probe.end(), {"true", "--data-dir", folder / "data"});
+  if (run_program(probe).exit_code != 0) GTEST_SKIP() << "this user cannot mount a private tmpfs";
+
+  const ScriptedDaemon daemon({}, on_small_disk);
+  daemon.compile(batch_of({"a"}));
+  const std::string filler = absl::StrCat("/proc/", daemon.process().pid(), "/root",
+                                          daemon.data_dir().string(), "/filler");
+  EXPECT_THROW(write_file(filler, std::string(100 << 20, 'x')), std::runtime_error);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_THAT(outcomes(daemon.compile(batch_of({"a", "huge"}))), ElementsAre("cached", "error"));
+  }
+
+  fs::remove(filler);
+  EXPECT_TRUE(eventually([&] { return daemon.compile(batch_of({"b"})).at(0).has_artifact(); }));
+  EXPECT_THAT(outcomes(daemon.compile(batch_of({"huge"}))), ElementsAre("compiled"));
+}
+
 TEST(DurabilityTest, DamagedFilesAreAMissThatACompileHeals) {
   ScriptedDaemon daemon;
   daemon.compile(batch_of({"huge"}));

@@ -27,8 +27,10 @@ std::vector<std::string> outcomes(const std::vector<v1::Result>& results);
 
 class ScriptedDaemon : public Daemon {
  public:
-  explicit ScriptedDaemon(Arguments flags = {"--workers", "2"})
-      : Daemon({.flags = std::move(flags), .worker = scripted_worker()}) {}
+  explicit ScriptedDaemon(Arguments flags = {"--workers", "2"}, Arguments launcher = {})
+      : Daemon({.flags = std::move(flags),
+                .worker = scripted_worker(),
+                .launcher = std::move(launcher)}) {}
 
   std::unique_ptr<client::Connection> connect() const;
   v1::Stats stats(const std::string& title = "") const;

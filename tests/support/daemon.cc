@@ -34,9 +34,9 @@ void install_programs(const fs::path& folder, const fs::path& worker) {
   fs::create_symlink(worker, folder / "kiln-worker");
 }
 
-Daemon::Daemon(DaemonSetup setup) : flags_(std::move(setup.flags)) {
-  if (!setup.worker.empty()) {
-    install_programs(folder_.path(), setup.worker);
+Daemon::Daemon(DaemonSetup setup) : setup_(std::move(setup)) {
+  if (!setup_.worker.empty()) {
+    install_programs(folder_.path(), setup_.worker);
     program_ = folder_.path() / "kilnd";
   }
   start();
@@ -48,7 +48,8 @@ Daemon::~Daemon() {
 
 void Daemon::start() {
   Arguments arguments = {program_, "--data-dir", data_dir(), "--listen", address()};
-  arguments.insert(arguments.end(), flags_.begin(), flags_.end());
+  arguments.insert(arguments.end(), setup_.flags.begin(), setup_.flags.end());
+  arguments.insert(arguments.begin(), setup_.launcher.begin(), setup_.launcher.end());
   process_.emplace(std::move(arguments));
 
   const protocol::Address listening = protocol::Address::parse(address()).value();

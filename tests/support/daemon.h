@@ -36,6 +36,8 @@ struct DaemonSetup {
   Arguments flags;
   // Default: the real one.
   std::filesystem::path worker;
+  // A command that ends by executing its arguments, which are kilnd and its own.
+  Arguments launcher;
 };
 
 // Throws if the daemon does not come up.
@@ -62,7 +64,7 @@ class Daemon {
 
  private:
   TempDir folder_;
-  Arguments flags_;
+  DaemonSetup setup_;
   std::filesystem::path program_ = built_program("kilnd");
   std::optional<Process> process_;
 };
