@@ -102,6 +102,16 @@ rocksdb::Options database_options() {
   return options;
 }
 
+rocksdb::Status open_database(const fs::path& folder, rocksdb::DB*& database) {
+  rocksdb::Options options = database_options();
+  rocksdb::Status status = rocksdb::DB::Open(options, folder, &database);
+  if (!status.IsCorruption()) return status;
+  // Not the default, as RocksDB then also goes on appending to a log after a failed write.
+  options.paranoid_checks = false;
+  spdlog::warn("the store is damaged, and what cannot be read will be compiled again");
+  return rocksdb::DB::Open(options, folder, &database);
+}
+
 absl::Status to_status(const rocksdb::Status& status) {
   return status.ok() ? absl::OkStatus() : absl::UnavailableError(status.ToString());
 }
@@ -159,7 +169,7 @@ absl::StatusOr<std::unique_ptr<Store>> Store::open(const fs::path& folder) {
   if (error) return about(subject, absl::UnavailableError(error.message()));
 
   rocksdb::DB* database = nullptr;
-  const rocksdb::Status opened = rocksdb::DB::Open(database_options(), folder, &database);
+  const rocksdb::Status opened = open_database(folder, database);
   if (opened.IsIOError() && opened.ToString().find("LOCK") != std::string::npos) {
     return about(subject + ", which another kilnd may be using", to_status(opened));
   }
@@ -179,17 +189,18 @@ Store::~Store() { database_->Flush({}).PermitUncheckedError(); }
 absl::Status Store::check_format() {
   const std::string ours = std::to_string(kFormat);
   std::string found;
-  const rocksdb::Status status = database_->Get({}, kFormatRow, &found);
-  if (status.IsNotFound()) {
-    if (count_rows("") != 0) return absl::FailedPreconditionError("it is not a Kiln store");
-    // Flushed at once, so that damage to the log cannot take the format with it.
-    if (rocksdb::Status put = database_->Put({}, kFormatRow, ours); !put.ok())
-      return to_status(put);
-    return to_status(database_->Flush({}));
+  const rocksdb::Status read = database_->Get({}, kFormatRow, &found);
+  if (read.ok()) {
+    if (found == ours) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        absl::StrCat("it has format ", found, ", and this kilnd reads format ", ours));
   }
-  if (!status.ok() || found == ours) return to_status(status);
-  return absl::FailedPreconditionError(
-      absl::StrCat("it has format ", found, ", and this kilnd reads format ", ours));
+  if (read.IsNotFound() && count_rows("") != 0) {
+    return absl::FailedPreconditionError("it is not a Kiln store");
+  }
+  // The store is new, or the row is damaged. Flushed, so that it does not depend on the log.
+  const rocksdb::Status written = database_->Put({}, kFormatRow, ours);
+  return to_status(written.ok() ? database_->Flush({}) : written);
 }
 
 absl::Status Store::publish(std::span<const Update> updates) {

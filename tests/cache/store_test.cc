@@ -91,6 +91,18 @@ TEST_F(StoreTest, ABlobThatIsDamagedForeignOrGoneIsAMissUntilPublishedAgain) {
   }
 }
 
+TEST_F(StoreTest, OpensWithItsTablesCutShort) {
+  publish({}, "code");
+  store.reset();
+  for (const auto& file : std::filesystem::directory_iterator(folder.path())) {
+    if (file.path().extension() == ".sst") std::filesystem::resize_file(file, file.file_size() / 2);
+  }
+  store = Store::open(folder.path()).value();
+  EXPECT_FALSE(store->find_artifact({}, key));
+  publish({}, "code");
+  EXPECT_TRUE(store->find_artifact({}, key));
+}
+
 TEST_F(StoreTest, RefusesAnotherFormat) {
   const auto status =
       tamper([](rocksdb::DB& database) { return database.Put({}, "format", "99"); });
