@@ -27,7 +27,7 @@ std::string_view skip_space(std::string_view text) {
 // The text from its first instruction on.
 std::string_view skip_comments(std::string_view text) {
   for (text = skip_space(text); text.starts_with(';'); text = skip_space(text)) {
-    text.remove_prefix(std::min(text.find('\n'), text.size()));
+    text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
   }
   return text;
 }
@@ -98,7 +98,9 @@ std::vector<uint32_t> assemble(std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
     refuse_invalid("the assembly text is corrupt: it holds a zero byte");
   }
-  const std::string source = hide_newer_languages(std::string(text)) + name_symbolic_ids(text);
+  // Only a line feed ends a comment for the assembler.
+  std::string lines = absl::StrReplaceAll(std::string(text), {{"\r\n", "\n"}, {"\r", "\n"}});
+  const std::string source = hide_newer_languages(std::move(lines)) + name_symbolic_ids(text);
   spv_binary binary = nullptr;
   Diagnostic diagnostic;
   if (spvTextToBinaryWithOptions(tools_context(), source.data(), source.size(),

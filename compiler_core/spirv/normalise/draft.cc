@@ -235,7 +235,7 @@ bool Draft::declares(spv::Capability capability) const {
 }
 
 std::string Draft::describe(Id id) const {
-  const std::string number = absl::StrCat("id ", static_cast<uint32_t>(id));
+  std::string number = absl::StrCat("id ", static_cast<uint32_t>(id));
   for (const Instruction each : Instructions(std::span(words_).subspan(kHeaderWords))) {
     if (each.op() == spv::Op::OpName && each.size() > 2 && each.id(1) == id) {
       return absl::StrCat(number, " (", quote(each.string(2)), ")");

@@ -21,6 +21,7 @@ TEST(Read, TakesEitherByteOrderAndText) {
   EXPECT_EQ(accepted(swapped).words, module.words);
   EXPECT_EQ(accepted(swapped).entry_points.at(0).name, "main");
   EXPECT_EQ(accepted(text).words, module.words);
+  EXPECT_EQ(accepted(absl::StrReplaceAll(text, {{"\n", "\r"}})).words, module.words);
   EXPECT_EQ(accepted("\xef\xbb\xbf" + absl::StrReplaceAll(text, {{"\n", "\r\n"}})).words,
             module.words);
 }
