@@ -1,0 +1,3 @@
+# Goes into drivers and is cross-compiled, so it uses only the C++ standard library.
+kiln_library(kiln_exec
+  SOURCES descriptors.cc filter.cc format.cc format_table.cc image_unit.cc sample.cc texture.cc)
