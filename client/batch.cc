@@ -170,7 +170,7 @@ absl::StatusOr<v1::Result> obtain_shader(Connection& connection, const ShaderOrd
 
   const Input input{.path = shader.path};
   std::vector<v1::Result> results;
-  const absl::Status status =
+  absl::Status status =
       compile_inputs(connection, order, {&input, 1},
                      [&](size_t, std::vector<v1::Result> all) { results = std::move(all); });
   if (!status.ok()) return status;

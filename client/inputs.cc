@@ -118,7 +118,7 @@ absl::StatusOr<std::string> read_module(const std::string& path) {
                                                              : "this is not a regular file");
   }
   // Of a file that is too large, read only enough to tell whether it is a capture.
-  const absl::Status fits = protocol::check_module_size(about.st_size);
+  absl::Status fits = protocol::check_module_size(about.st_size);
   absl::StatusOr<std::string> content =
       file->read(fits.ok() ? about.st_size : kFossilizeMagic.size());
   if (!content.ok()) return as_invalid(content.status());

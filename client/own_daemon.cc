@@ -122,7 +122,8 @@ absl::Status OwnDaemon::ensure_running() {
   if (running) {
     // Its clients finish first, and it may leave by itself meanwhile.
     status.Update(lock(clients_lock_, LOCK_EX));
-    if (status.ok() && (running = address().find_listener())) status.Update(stop(*running));
+    running = address().find_listener();
+    if (status.ok() && running) status.Update(stop(*running));
     status.Update(lock(clients_lock_, LOCK_SH));
   }
   return status.ok() ? start(program) : status;

@@ -88,7 +88,7 @@ class ModulePieces {
 
   absl::StatusOr<std::string> take() {
     std::string content = std::exchange(content_, {});
-    const absl::Status status = protocol::check_module_size(std::exchange(size_, 0));
+    absl::Status status = protocol::check_module_size(std::exchange(size_, 0));
     if (!status.ok()) return status;
     return content;
   }

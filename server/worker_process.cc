@@ -132,7 +132,7 @@ absl::Status WorkerProcess::start(StillWanted still_wanted) {
 
 absl::StatusOr<internal::WorkerReply> WorkerProcess::call(const internal::WorkerRequest& request,
                                                           StillWanted still_wanted) {
-  if (const absl::Status started = pid_ ? absl::OkStatus() : start(still_wanted); !started.ok()) {
+  if (absl::Status started = pid_ ? absl::OkStatus() : start(still_wanted); !started.ok()) {
     if (absl::IsCancelled(started)) return started;
     return absl::InternalError(
         absl::StrCat("cannot start ", options_.program.string(), ": ", started.message()));

@@ -36,7 +36,7 @@ absl::StatusOr<Exit> inspect(const DaemonFlags& daemon, const InspectFlags& flag
   if (!order.ok()) return order.status();
   const auto connection = client::Connection::open(daemon.server);
   if (!connection.ok()) return connection.status();
-  const absl::Status status =
+  absl::Status status =
       flags.figures ? show_figures(**connection, *order) : show_view(**connection, *order, flags);
   if (!status.ok()) return status;
   return Exit::kSuccess;

@@ -45,9 +45,9 @@ std::string OutputFolder::stem_of(const client::Input& input, const std::string&
                                   const v1::Result& result) const {
   if (input.key) return input.key->hex();
   const std::string name = fs::path(input.path).filename();
-  const std::string stem = absl::StrCat(
-      name, uses_of_name_.at(name) > 1 ? tag_of(input.path) : "", ".", as_name_part(result.entry()),
-      ".", protocol::name_of(result.stage()), ".", as_name_part(target));
+  std::string stem = absl::StrCat(name, uses_of_name_.at(name) > 1 ? tag_of(input.path) : "", ".",
+                                  as_name_part(result.entry()), ".",
+                                  protocol::name_of(result.stage()), ".", as_name_part(target));
   if (stem.size() <= kMaxStemBytes) return stem;
   const std::string tag = tag_of(stem);
   return stem.substr(0, kMaxStemBytes - tag.size()) + tag;

@@ -142,7 +142,7 @@ absl::StatusOr<Exit> run_and_report(BatchFunction& run, const DaemonFlags& daemo
   const auto connection = client::Connection::open(daemon.server);
   if (!connection.ok()) return connection.status();
 
-  const absl::Status status =
+  absl::Status status =
       run(**connection, order, inputs, [&](size_t index, std::vector<v1::Result> results) {
         report.add(index, std::move(results));
       });

@@ -19,7 +19,7 @@ class IdentityTest : public testing::Test {
   std::string identity(const std::string& libraries = "LLVM 1") const {
     const test::ProgramResult finished = test::run_program(
         {KILN_CMAKE, "-DROOT=" + root.path().string(), "-DOUTPUT=" + output.string(),
-         "-DLIBRARIES=" + libraries, "-P", KILN_SOURCE_DIR "/cache/identity.cmake"});
+         "-DLIBRARIES=" + libraries, "-P", fs::path(KILN_SOURCE_DIR) / "cache/identity.cmake"});
     EXPECT_EQ(finished.exit_code, 0) << finished.err;
     return test::read_file(output);
   }

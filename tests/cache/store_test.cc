@@ -27,14 +27,15 @@ class StoreTest : public testing::Test {
 
   // Changes the rows behind the store's back, then opens it again.
   template <typename Edit>
-  absl::Status tamper(Edit edit) {
+  absl::Status tamper(const Edit& edit) {
     store.reset();
     rocksdb::DB* database = nullptr;
     EXPECT_TRUE(rocksdb::DB::Open({}, folder.path(), &database).ok());
     EXPECT_TRUE(edit(*std::unique_ptr<rocksdb::DB>(database)).ok());
     auto reopened = Store::open(folder.path());
-    if (reopened.ok()) store = *std::move(reopened);
-    return reopened.status();
+    if (!reopened.ok()) return reopened.status();
+    store = *std::move(reopened);
+    return absl::OkStatus();
   }
 
   const test::TempDir folder;

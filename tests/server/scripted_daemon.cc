@@ -74,7 +74,7 @@ v1::Stats ScriptedDaemon::stats(const std::string& title) const {
 absl::StatusOr<std::vector<v1::Result>> ScriptedDaemon::call(client::Method method,
                                                              const v1::Batch& batch) const {
   std::multimap<uint64_t, v1::Result> by_item;
-  const absl::Status status = connect()->exchange(
+  absl::Status status = connect()->exchange(
       method, [&](client::Connection::Send send) { send(batch); },
       [&](const v1::Result& result) { by_item.emplace(result.item(), result); });
   if (!status.ok()) return status;
