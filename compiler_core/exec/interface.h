@@ -30,8 +30,10 @@ KILN_NAMED_ENUM(Builtin, kNone,
                 kHelperInvocation, kShadingRate, kFragSize, kFragInvocationCount, kFullyCovered,
                 kBaryCoord, kBaryCoordNoPerspective,
                 // System values that follow from the launch.
-                kWorkgroupCount, kWorkgroupId, kLocalId, kLocalIndex, kSubgroupSize,
-                kSubgroupCount, kSubgroupId, kLane)
+                kWorkgroupCount, kWorkgroupId, kLocalId, kLocalIndex, kSubgroupSize, kSubgroupCount,
+                kSubgroupId, kLane,
+                // How many of a subgroup's first lanes hold an invocation.
+                kLiveLanes)
 
 // Four 32-bit words of a stage's input or output. A narrower component takes a word of its own,
 // zero-extended; a 64-bit one takes two; a boolean is 0 or 1.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace kiln {
@@ -24,6 +25,7 @@ inline constexpr auto kStageNames = std::to_array<std::string_view>(
     {"", "vertex", "tess_control", "tess_evaluation", "geometry", "fragment", "compute", "kernel",
      "task", "mesh", "ray_tracing"});
 
+constexpr std::span<const std::string_view> enum_names(Stage) { return kStageNames; }
 constexpr std::string_view name_of(Stage stage) { return kStageNames[static_cast<size_t>(stage)]; }
 
 }  // namespace kiln

@@ -1,0 +1,51 @@
+// The reference interpreter: what a shader means, against which every pass and back end is checked.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "compiler_core/exec/job.h"
+#include "compiler_core/ir/shader.h"
+
+namespace kiln::interp {
+
+// Watches what a run does with the job's resources.
+class Observer {
+ public:
+  enum class Access : uint8_t { kLoad, kStore, kAtomic };
+
+  virtual ~Observer() = default;
+  // Before each access to a component of a buffer, the push constants or the heap.
+  virtual void on_memory(Access access, std::span<const std::byte> place, exec::Scalar scalar) = 0;
+  virtual void on_image(exec::ImageAccess access, const exec::Resource& image,
+                        const exec::Resource& sampler) = 0;
+  // An index or offset was out of range where Kiln contains the harm but Vulkan need not.
+  virtual void on_stray_access() = 0;
+};
+
+struct Options {
+  // Lanes in a subgroup: a power of two from 4 to 32.
+  uint32_t lanes = 8;
+  // PipelineState.samples.
+  uint32_t samples = 1;
+  // Instructions that subgroups may execute in all, after which the job is refused as over a limit.
+  uint64_t step_limit = uint64_t{1} << 32;
+  // With a seed, the interpreter takes the liberties that any implementation may: it errs within
+  // the precision of each operation, makes up unspecified values, and changes the order of
+  // subgroups. What differs between seeds is not defined by the shader.
+  std::optional<uint64_t> liberty_seed;
+  // The liberties include the first values of variables and outputs, as they do in SPIR-V.
+  bool variables_start_undefined = false;
+  // They leave out the precision of image operations, for code that shares Kiln's image unit.
+  bool exact_images = false;
+  Observer* observer = nullptr;
+};
+
+// Runs any verified shader, before or after lowering. Throws a Refusal.
+exec::Attributes interpret(const ir::Shader& shader, const exec::Job& job,
+                           const Options& options = {});
+
+}  // namespace kiln::interp

@@ -1,0 +1,87 @@
+#include "compiler_core/ir/fold.h"
+
+#include <algorithm>
+
+#include "compiler_core/ir/evaluate.h"
+
+namespace kiln::ir {
+namespace {
+
+bool is_all_constant(const Function& function, Value value) {
+  if (function.op(value) != Op::kVector) return function.is_constant(value);
+  return std::ranges::all_of(function.operands(value),
+                             [&](Value component) { return function.is_constant(component); });
+}
+
+Value fold_alu(Builder& b, const Operation& alu) {
+  const Function& function = b.function();
+  for (const Value operand : alu.operands) {
+    if (!is_all_constant(function, operand)) return kNoValue;
+  }
+  const Scalar from = b.type(alu[0]).scalar();
+  Values results(alu.type.components());
+  for (size_t component = 0; component < results.size(); ++component) {
+    std::array<uint64_t, 3> bits{};
+    for (size_t i = 0; i < alu.operands.size(); ++i) {
+      bits[i] = *b.constant_of(alu.type.is_vector() ? function.operand(alu[i], component) : alu[i]);
+    }
+    results[component] =
+        b.constant(alu.type.element(), evaluate(alu.op, alu.type.scalar(), from, bits));
+  }
+  return b.vector(results);
+}
+
+Value fold_swizzle(Builder& b, const Operation& operation) {
+  const Function& function = b.function();
+  const Value source = operation[0];
+  const auto swizzle = operation.as<Swizzle>();
+  const uint32_t count = operation.type.components();
+
+  switch (function.op(source)) {
+    case Op::kUndef: return b.undef(operation.type);
+    case Op::kVector: {
+      Values picked(count);
+      for (size_t i = 0; i < count; ++i) picked[i] = function.operand(source, swizzle[i]);
+      return b.vector(picked);
+    }
+    case Op::kSwizzle: {
+      const auto inner = function[source].as<Swizzle>();
+      Swizzle composed;
+      for (size_t i = 0; i < count; ++i) composed.set(i, inner[swizzle[i]]);
+      return b.emit(Op::kSwizzle, operation.type, {function.operand(source, 0)}, composed);
+    }
+    default: break;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (swizzle[i] != i) return kNoValue;
+  }
+  return operation.type == b.type(source) ? source : kNoValue;
+}
+
+// A vector that puts another's components back in order is that other.
+Value fold_vector(const Function& function, const Operation& vector) {
+  if (function.op(vector[0]) != Op::kSwizzle) return kNoValue;
+  const Value source = function.operand(vector[0], 0);
+  if (function.type(source) != vector.type) return kNoValue;
+  for (size_t i = 0; i < vector.operands.size(); ++i) {
+    const Instr& component = function[vector[i]];
+    if (component.op != Op::kSwizzle || function.operand(vector[i], 0) != source ||
+        component.as<Swizzle>()[0] != i) {
+      return kNoValue;
+    }
+  }
+  return source;
+}
+
+}  // namespace
+
+Value fold(Builder& builder, const Operation& operation) {
+  switch (operation.op) {
+    case Op::kCopy: return operation[0];
+    case Op::kSwizzle: return fold_swizzle(builder, operation);
+    case Op::kVector: return fold_vector(builder.function(), operation);
+    default: return is_alu(operation.op) ? fold_alu(builder, operation) : kNoValue;
+  }
+}
+
+}  // namespace kiln::ir

@@ -1,0 +1,29 @@
+// Following a reference back to its variable.
+
+#pragma once
+
+#include <optional>
+
+#include "compiler_core/ir/shader.h"
+
+namespace kiln::ir {
+
+struct RefPath {
+  VariableId variable{};
+  // Outermost first.
+  Values indices;
+};
+
+// Nothing for a reference that comes from a function's param.
+std::optional<RefPath> path_of(const Function& function, Value ref);
+
+// The part of a shape that an index selects. Only a struct's index is read.
+ShapeId select_part(const Shader& shader, const Function& function, ShapeId shape, Value index);
+ShapeId shape_of(const Shader& shader, const Function& function, const RefPath& path);
+
+// Whether the operation's first operand is a reference that it reads or writes through.
+constexpr bool accesses_variable(Op op) {
+  return op == Op::kLoadVar || op == Op::kStoreVar || op == Op::kInterpolateVar;
+}
+
+}  // namespace kiln::ir
