@@ -1,0 +1,127 @@
+#include "compiler_core/interp/stage_io.h"
+
+#include <algorithm>
+
+#include "compiler_core/ir/io_layout.h"
+
+namespace kiln::interp {
+namespace {
+
+using exec::Builtin;
+
+constexpr exec::AttributeKey kDiscarded{{Builtin::kDiscarded}};
+constexpr exec::AttributeKey kEmitted{{Builtin::kEmittedVertices}};
+constexpr exec::AttributeKey kStrip{{Builtin::kStrip}, true};
+
+bool may_discard(const ir::Shader& shader) {
+  for (const ir::Function& function : shader.functions) {
+    for (const ir::Value value : function.all()) {
+      if (function.op(value) == ir::Op::kTerminate || function.op(value) == ir::Op::kDemote) {
+        return shader.launch.stage == Stage::kFragment;
+      }
+    }
+  }
+  return false;
+}
+
+std::array<uint32_t, 4>* words_of(const IoCell& cell, uint32_t item, uint32_t vertex) {
+  const size_t position = size_t{item} * cell.vertices + vertex;
+  if (cell.values == nullptr || vertex >= cell.vertices || position >= cell.values->size()) {
+    return nullptr;
+  }
+  return &(*cell.values)[position];
+}
+
+}  // namespace
+
+uint64_t IoCell::read(ir::Scalar scalar, uint32_t item, uint32_t vertex) const {
+  const auto* words = words_of(*this, item, vertex);
+  if (words == nullptr) return 0;
+  if (scalar == ir::Scalar::kBool) return (*words)[word] != 0 ? 1 : 0;
+  const uint64_t high = word + 1 < words->size() ? (*words)[word + 1] : 0;
+  return (high << 32U | (*words)[word]) & ir::mask_of(scalar);
+}
+
+void IoCell::write(ir::Scalar scalar, uint32_t item, uint32_t vertex, uint64_t bits) const {
+  auto* words = words_of(*this, item, vertex);
+  if (words == nullptr) return;
+  (*words)[word] = static_cast<uint32_t>(bits);
+  if (ir::bits_of(scalar) == 64 && word + 1 < words->size()) (*words)[word + 1] = bits >> 32U;
+}
+
+StageIo::StageIo(const ir::Shader& shader, const exec::Job& job)
+    : shader_(shader), items_(job.items), input_vertices_(job.input_vertices), inputs_(job.inputs) {
+  for (const ir::Variable& variable : shader.variables) {
+    std::vector<IoCell>& cells = cells_.emplace_back();
+    if (variable.mode == ir::Mode::kLocal) continue;
+    for (const exec::IoRow& row : ir::io_rows(shader, variable)) {
+      IoCell cell = first_cell(variable, row);
+      for (uint32_t word = 0; word < row.words; word += ir::io_words(row.scalar)) {
+        cell.word = row.first_word + word;
+        cells.push_back(cell);
+        lowered_cells_[{variable.mode, variable.per_vertex, row.offset + word}] = cell;
+      }
+    }
+  }
+  if (may_discard(shader)) result(kDiscarded);
+  if (shader.launch.stage == Stage::kGeometry) {
+    result(kEmitted);
+    result(kStrip);
+    primitives_ended_.resize(items_);
+  }
+}
+
+std::vector<StageIo::Words>& StageIo::result(exec::AttributeKey key) {
+  const size_t vertices = key.per_vertex ? shader_.launch.output_vertices : 1;
+  return results_.try_emplace(key, items_ * vertices).first->second;
+}
+
+IoCell StageIo::first_cell(const ir::Variable& variable, const exec::IoRow& row) {
+  const exec::AttributeKey key{row.slot, variable.per_vertex};
+  if (variable.mode == ir::Mode::kInput) {
+    const auto found = inputs_.find(key);
+    return {.values = found == inputs_.end() ? nullptr : &found->second,
+            .vertices = key.per_vertex ? input_vertices_ : 1,
+            .interpolation = variable.interpolation};
+  }
+  if (variable.mode != ir::Mode::kOutput) return {};
+  if (shader_.launch.stage == Stage::kGeometry) {
+    const exec::AttributeKey emitted{row.slot, true};
+    result(emitted);
+    return {.values = &next_vertex_.try_emplace(emitted, items_).first->second};
+  }
+  return {.values = &result(key), .vertices = key.per_vertex ? shader_.launch.output_vertices : 1};
+}
+
+const IoCell* StageIo::lowered_cell(const ir::IoAccess& access, uint32_t word) const {
+  const auto found = lowered_cells_.find({access.mode, access.per_vertex, word});
+  return found == lowered_cells_.end() ? nullptr : &found->second;
+}
+
+uint32_t StageIo::supplied(Builtin builtin, uint32_t item, uint32_t word) const {
+  const auto found = inputs_.find({{builtin}});
+  return found == inputs_.end() || item >= found->second.size() ? 0 : found->second[item][word];
+}
+
+void StageIo::make_up_outputs(Liberties& liberties) {
+  for (auto& [key, values] : shader_.launch.stage == Stage::kGeometry ? next_vertex_ : results_) {
+    if (key == kDiscarded) continue;
+    for (Words& words : values) {
+      std::ranges::generate(words, [&] { return liberties.any_value(ir::Scalar::kF32); });
+    }
+  }
+}
+
+void StageIo::discard(uint32_t item) {
+  if (shader_.launch.stage == Stage::kFragment) result(kDiscarded)[item][0] = 1;
+}
+
+void StageIo::emit_vertex(uint32_t item, uint8_t stream) {
+  uint32_t& emitted = result(kEmitted)[item][0];
+  if (emitted == shader_.launch.output_vertices) return;
+  const size_t position = size_t{item} * shader_.launch.output_vertices + emitted++;
+  for (const auto& [key, values] : next_vertex_) result(key)[position] = values[item];
+  result(kStrip)[position] = {stream, primitives_ended_[item], 0, 0};
+}
+
+}  // namespace kiln::interp
