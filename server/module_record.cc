@@ -63,7 +63,9 @@ absl::StatusOr<spirv::Specialisation> select_constants(const internal::ModuleRec
                          .default_value = constant.default_value()});
   }
   std::map<spirv::SpecId, std::string> values;
-  for (const auto& [id, text] : selection.constants()) values[spirv::SpecId{id}] = text;
+  for (const v1::Constant& given : selection.constants()) {
+    values[spirv::SpecId{given.id()}] = given.value();
+  }
   return spirv::parse_specialisation(constants, values);
 }
 

@@ -9,16 +9,12 @@ constexpr size_t kGenerationBytes = size_t{32} << 20;
 
 // By the raw file, because a refusal names ids as that file does.
 cache::Digest fingerprint(const Request& request) {
-  const v1::Selection& selection = request.selection;
   cache::FieldHasher hasher;
   hasher.add(request.batch->title.name()).add(request.module_digest);
-  hasher.add(selection.entry()).add(selection.stage()).add(request.batch->settings.size());
+  hasher.add(request.selection.SerializeAsString());
   for (const cache::ResolvedSettings& settings : request.batch->settings) {
     hasher.add(settings.digest());
   }
-  const std::map<uint32_t, std::string> constants(selection.constants().begin(),
-                                                  selection.constants().end());
-  for (const auto& [id, text] : constants) hasher.add(id).add(text);
   return hasher.finish();
 }
 

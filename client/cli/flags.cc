@@ -68,7 +68,9 @@ absl::StatusOr<v1::Selection> make_selection(const ShaderFlags& flags) {
       return absl::InvalidArgumentError(
           absl::StrCat("--spec '", constant, "' is not ID=VALUE with a number for ID"));
     }
-    (*selection.mutable_constants())[id] = constant.substr(equals + 1);
+    v1::Constant& given = *selection.add_constants();
+    given.set_id(id);
+    given.set_value(constant.substr(equals + 1));
   }
   return selection;
 }

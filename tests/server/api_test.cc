@@ -63,7 +63,7 @@ TEST_F(ApiTest, FilesWithOneNormalFormShareAResult) {
 TEST_F(ApiTest, ConstantsCountByValueNotSpelling) {
   const auto compile_with = [&](const std::string& value) {
     v1::Batch batch = batch_of({"a"});
-    (*batch.mutable_items(0)->mutable_selection()->mutable_constants())[0] = value;
+    batch.mutable_items(0)->mutable_selection()->add_constants()->set_value(value);
     return outcomes(daemon.compile(batch)).at(0);
   };
   EXPECT_EQ(compile_with("16"), "compiled");
