@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(Vulkan REQUIRED)
+
+kiln_library(kiln_differential
+  SOURCES cells.cc check.cc comparison.cc isolated.cc scenario.cc
+    inputs/rehearsal.cc inputs/resources.cc inputs/stage_inputs.cc
+  USES kiln_interp kiln_spirv_module kiln_spirv_translate kiln_system absl::function_ref
+  HIDES absl::str_format)
+
+kiln_library(kiln_executors
+  SOURCES executors/cpu.cc
+    executors/lavapipe/bindings.cc executors/lavapipe/device.cc executors/lavapipe/executor.cc
+    executors/lavapipe/fragment.cc executors/lavapipe/pipeline.cc executors/lavapipe/vertex.cc
+  USES kiln_differential kiln_presets
+  HIDES kiln_compiler kiln_runtime kiln_test_support Vulkan::Vulkan)
+target_compile_definitions(kiln_executors PRIVATE KILN_AARCH64_RUNNER="")
+
+kiln_program(kiln_conformance SOURCES main.cc
+  USES kiln_executors kiln_client absl::str_format CLI11::CLI11)
+set_target_properties(kiln_conformance PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+kiln_test(conformance_test SOURCES check_test.cc executors_test.cc
+  USES kiln_executors kiln_test_support)

@@ -1,0 +1,159 @@
+#include "tests/conformance/check.h"
+
+#include <absl/strings/str_cat.h>
+
+#include "compiler_core/ir/io_layout.h"
+#include "compiler_core/spirv/translate/translate.h"
+#include "compiler_core/support/status.h"
+#include "tests/conformance/comparison.h"
+#include "tests/conformance/isolated.h"
+
+namespace kiln::conformance {
+namespace {
+
+constexpr std::chrono::seconds kRunLimit{120};
+// A difference is a mismatch only once many more samples of the allowed outcomes have not shown it.
+constexpr uint64_t kUsualLiberties = 4;
+constexpr uint64_t kMostLiberties = 128;
+
+bool is_out_of_reach(const absl::Status& status) {
+  return absl::IsUnimplemented(status) || absl::IsResourceExhausted(status);
+}
+
+class Check {
+ public:
+  Check(const Subject& subject, Executor& executor, const CheckOptions& options)
+      : subject_(subject), executor_(executor), options_(options) {}
+
+  Verdict run() {
+    Tally total;
+    uint32_t runs = 0;
+    uint32_t good_runs = 0;
+    std::string reason;
+    for (size_t style = 0; style < kStyles.size() && good_runs < options_.good_runs; ++style) {
+      const absl::StatusOr<Tally> tally = catch_refusal([&] { return run_style(style); });
+      if (!tally.ok()) {
+        reason = std::string(tally.status().message());
+        if (!is_out_of_reach(tally.status())) return verdict(Result::kMismatch, reason);
+        if (absl::IsUnimplemented(tally.status())) break;
+      } else if (tally->mismatches != 0) {
+        return verdict(Result::kMismatch, absl::StrCat("style ", style, ", ", tally->mismatches,
+                                                       " values; ", tally->first_mismatch));
+      } else if (tally->compared != 0) {
+        ++runs;
+        if (2 * tally->compared >= tally->written) ++good_runs;
+        total.compared += tally->compared;
+        total.written += tally->written;
+      } else if (tally->written != 0) {
+        reason = "every result is NaN or left open by the specification";
+      }
+    }
+    if (runs == 0) {
+      return verdict(Result::kNotComparable,
+                     reason.empty() ? "it leaves no result to see" : reason);
+    }
+    return verdict(Result::kAgree, absl::StrCat(total.compared, " of ", total.written,
+                                                " values in ", runs, runs == 1 ? " run" : " runs"));
+  }
+
+ private:
+  Verdict verdict(Result result, std::string detail) const {
+    return {result, subject_.entry_point, std::move(detail)};
+  }
+
+  interp::Options plain_options() const {
+    return {.lanes = traits_.lanes, .samples = traits_.samples, .step_limit = options_.step_limit};
+  }
+
+  Outcome take_liberties(const Scenario& scenario, uint64_t seed) const {
+    interp::Options options = plain_options();
+    options.liberty_seed = seed;
+    options.variables_start_undefined = !traits_.zeroes_variables;
+    options.exact_images = traits_.uses_image_unit;
+    Outcome outcome{scenario.memory};
+    outcome.outputs = interp::interpret(subject_.shader, scenario.bind(outcome.memory), options);
+    return outcome;
+  }
+
+  Outcome execute(const Rehearsal& rehearsal) const {
+    const absl::StatusOr<std::string> packed =
+        Isolated([&] { return pack(executor_.run(subject_, rehearsal.scenario)); }, kRunLimit)
+            .wait();
+    if (!packed.ok()) {
+      const std::string message(packed.status().message());
+      if (is_out_of_reach(packed.status())) refuse_unsupported(message);
+      if (!traits_.is_kiln) refuse_unsupported("the driver failed: " + message);
+      internal_error("the target failed: " + message);
+    }
+    Outcome outcome = unpack_outcome(*packed);
+    if (traits_.is_kiln) complete_outputs(rehearsal.reference.outputs, outcome.outputs);
+    return outcome;
+  }
+
+  // Optimised code may drop an output that it never writes, which is then zero.
+  static void complete_outputs(const exec::Attributes& expected, exec::Attributes& outputs) {
+    for (const auto& [key, values] : expected) {
+      if (outputs.try_emplace(key, values.size()).first->second.size() != values.size()) {
+        internal_error("the target gave an output of the wrong length");
+      }
+    }
+  }
+
+  Tally run_style(size_t style) const {
+    const Dice dice(kStyles[style], options_.seed * kStyles.size() + style);
+    const Rehearsal rehearsal = rehearse(subject_, dice, plain_options());
+    if (rehearsal.strayed && !traits_.contains_stray_accesses) {
+      refuse_over_limit("it indexes out of range, which is undefined");
+    }
+    // These come first, so that code which may rightly never end is not run.
+    std::vector<Outcome> allowed;
+    for (uint64_t seed = 0; seed < kUsualLiberties; ++seed) {
+      allowed.push_back(take_liberties(rehearsal.scenario, seed));
+    }
+    Comparison comparison(subject_.interface, rehearsal, execute(rehearsal));
+    for (const Outcome& outcome : allowed) comparison.allow(outcome);
+    for (uint64_t seed = kUsualLiberties; seed < kMostLiberties; ++seed) {
+      if (comparison.tally().mismatches == 0) break;
+      comparison.allow(take_liberties(rehearsal.scenario, seed));
+    }
+    return comparison.tally();
+  }
+
+  const Subject& subject_;
+  Executor& executor_;
+  const CheckOptions& options_;
+  Executor::Traits traits_ = executor_.traits();
+};
+
+Verdict refused(const absl::Status& status, const spirv::EntryPoint& entry_point = {}) {
+  return {absl::IsInternal(status) ? Result::kMismatch : Result::kNotComparable, entry_point,
+          "Kiln refuses it: " + std::string(status.message())};
+}
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, const Verdict& verdict) {
+  return out << name_of(verdict.result) << '\t' << name_of(verdict.entry_point.stage) << '\t'
+             << verdict.entry_point.name << '\t' << verdict.detail;
+}
+
+std::vector<Verdict> check_module(std::string_view bytes, Executor& executor,
+                                  const CheckOptions& options) {
+  const absl::StatusOr<spirv::Module> module = spirv::normalise(bytes);
+  const absl::Status validity = module.ok() ? spirv::validate(*module) : module.status();
+  if (!validity.ok()) return {refused(validity)};
+
+  std::vector<Verdict> verdicts;
+  for (const spirv::EntryPoint& entry_point : module->entry_points) {
+    const absl::StatusOr<Verdict> verdict = catch_refusal([&] {
+      Subject subject{bytes, *module, entry_point,
+                      spirv::translate(*module, entry_point, {}, ir::Simplification::kConstants)};
+      subject.interface = ir::describe_interface(subject.shader);
+      return Check(subject, executor, options).run();
+    });
+    verdicts.push_back(verdict.ok() ? *verdict : refused(verdict.status(), entry_point));
+  }
+  return verdicts;
+}
+
+}  // namespace kiln::conformance

@@ -1,0 +1,33 @@
+// Something that runs shaders, to be checked against the interpreter. A new target adds one.
+
+#pragma once
+
+#include <cstdint>
+
+#include "tests/conformance/scenario.h"
+#include "tests/conformance/subject.h"
+
+namespace kiln::conformance {
+
+class Executor {
+ public:
+  // The defaults describe code that keeps all of the promises of Kiln's IR and jobs.
+  struct Traits {
+    uint32_t lanes = 8;
+    uint32_t samples = 1;
+    // If not, an output that it leaves out and a crash are limits of the check, and no mismatch.
+    bool is_kiln = true;
+    bool zeroes_variables = true;
+    bool contains_stray_accesses = true;
+    bool uses_image_unit = true;
+  };
+
+  virtual ~Executor() = default;
+
+  virtual Traits traits() const = 0;
+  // Called in a process of its own each time. Throws a Refusal of kind kUnsupported or kLimit for
+  // what it cannot run.
+  virtual Outcome run(const Subject& subject, const Scenario& scenario) = 0;
+};
+
+}  // namespace kiln::conformance

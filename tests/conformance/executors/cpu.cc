@@ -1,0 +1,96 @@
+// Compiles for a CPU target, and runs the binary here or under qemu.
+
+#include <absl/strings/str_cat.h>
+
+#include "compiler_core/compiler.h"
+#include "compiler_core/exec/cpu_isa.h"
+#include "compiler_core/support/refusal.h"
+#include "compiler_core/targets/presets.h"
+#include "tests/conformance/executors/executors.h"
+#include "tests/conformance/executors/run_binary.h"
+#include "tests/support/program.h"
+
+namespace kiln::conformance {
+namespace {
+
+// Empty if the build found no cross compiler.
+constexpr std::string_view kAarch64Runner = KILN_AARCH64_RUNNER;
+constexpr const char* kQemu = "qemu-aarch64";
+
+template <typename T>
+T or_refuse(absl::StatusOr<T> result) {
+  if (result.ok()) return *std::move(result);
+  const std::string message(result.status().message());
+  if (absl::IsUnimplemented(result.status())) refuse_unsupported(message);
+  if (absl::IsResourceExhausted(result.status())) refuse_over_limit(message);
+  internal_error(message);
+}
+
+Outcome run_emulated(std::string_view binary, const Scenario& scenario) {
+  const test::TempDir folder;
+  // The plainest Armv8.0 CPU. It ends itself, as nothing else would end code that hangs.
+  const test::ProgramResult result =
+      test::run_program({"timeout", "100", kQemu, "-cpu", "cortex-a53", std::string(kAarch64Runner),
+                         folder.write("binary", binary), folder.write("scenario", pack(scenario))});
+  if (result.exit_code != 0) {
+    internal_error(absl::StrCat("the runner exited with ", result.exit_code, ": ", result.err));
+  }
+  return unpack_outcome(result.out);
+}
+
+exec::CpuIsa isa_of(const v1::CompileSettings& settings) {
+  return static_cast<exec::CpuIsa>(settings.target().cpu().isa());
+}
+
+absl::Status find_means_to_run(exec::CpuIsa isa) {
+  if (exec::host_supports(isa)) return absl::OkStatus();
+  if (isa != exec::CpuIsa::kAarch64) {
+    return absl::UnavailableError("this CPU lacks " + std::string(name_of(isa)));
+  }
+  if (kAarch64Runner.empty())
+    return absl::UnavailableError("the AArch64 cross compiler is missing");
+  if (test::run_program({kQemu, "--version"}).exit_code != 0) {
+    return absl::UnavailableError(absl::StrCat(kQemu, " is missing"));
+  }
+  return absl::OkStatus();
+}
+
+class CpuExecutor : public Executor {
+ public:
+  explicit CpuExecutor(v1::CompileSettings settings) : settings_(std::move(settings)) {}
+
+  Traits traits() const override {
+    return {.lanes = settings_.target().cpu().lanes(),
+            .samples = std::max(settings_.state().samples(), 1U)};
+  }
+
+  Outcome run(const Subject& subject, const Scenario& scenario) override {
+    const Preprocessed shader =
+        or_refuse(compiler_.preprocess(subject.module, subject.entry_point, {}));
+    const std::string binary = or_refuse(compiler_.compile(shader, settings_)).binary;
+    return exec::host_supports(isa_of(settings_)) ? run_binary(binary, scenario)
+                                                  : run_emulated(binary, scenario);
+  }
+
+ private:
+  v1::CompileSettings settings_;
+  Compiler compiler_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Executor>> make_target_executor(std::string_view target,
+                                                               v1::CompileSettings settings) {
+  absl::StatusOr<v1::Target> preset = find_preset(target);
+  if (!preset.ok()) return preset.status();
+  if (const uint32_t lanes = settings.target().cpu().lanes(); lanes != 0) {
+    preset->mutable_cpu()->set_lanes(lanes);
+  }
+  *settings.mutable_target() = *std::move(preset);
+  absl::StatusOr<v1::CompileSettings> resolved = resolve_settings(std::move(settings));
+  if (!resolved.ok()) return resolved.status();
+  if (absl::Status means = find_means_to_run(isa_of(*resolved)); !means.ok()) return means;
+  return std::make_unique<CpuExecutor>(*std::move(resolved));
+}
+
+}  // namespace kiln::conformance

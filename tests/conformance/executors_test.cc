@@ -1,0 +1,67 @@
+// Checks every executor on the shaders beside this file, and on the corpus.
+
+#include "tests/conformance/executors/executors.h"
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "tests/conformance/check.h"
+#include "tests/support/files.h"
+#include "tests/support/glsl.h"
+#include "tests/support/test_data.h"
+
+namespace kiln::conformance {
+namespace {
+
+struct Sample {
+  const char* file;
+  Stage stage;
+};
+
+constexpr auto kSamples = std::to_array<Sample>({
+    {"storage.comp", Stage::kCompute},
+    {"skinning.vert", Stage::kVertex},
+    {"sampling.frag", Stage::kFragment},
+    {"texels.frag", Stage::kFragment},
+    {"patch.tesc", Stage::kTessControl},
+    {"patch.tese", Stage::kTessEvaluation},
+    {"strips.geom", Stage::kGeometry},
+});
+
+class Against : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    auto made = make_executor(GetParam());
+    if (absl::IsUnavailable(made.status())) GTEST_SKIP() << made.status().message();
+    ASSERT_TRUE(made.ok()) << made.status();
+    executor_ = *std::move(made);
+  }
+
+  bool runs(Stage stage) const {
+    return GetParam() != "lavapipe" || stage < Stage::kTessControl || stage > Stage::kGeometry;
+  }
+
+  std::unique_ptr<Executor> executor_;
+};
+
+TEST_P(Against, TheSamplesAgree) {
+  for (const auto& [file, stage] : kSamples) {
+    if (!runs(stage)) continue;
+    const std::string source = test::read_file(std::filesystem::path("shaders") / file);
+    const Verdict verdict = check_module(test::compile_glsl(stage, source), *executor_, {.good_runs = 4}).at(0);
+    EXPECT_EQ(verdict.result, Result::kAgree) << file << ": " << verdict.detail;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Executors, Against,
+                         testing::Values("lavapipe", "llvmpipe-x86-64-v3", "llvmpipe-x86-64-v4",
+                                         "llvmpipe-aarch64"),
+                         [](const auto& test) {
+                           std::string name = test.param;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
+}  // namespace
+}  // namespace kiln::conformance

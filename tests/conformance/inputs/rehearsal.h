@@ -1,0 +1,27 @@
+// Makes a scenario by running the shader. An interface does not say what a buffer holds, so each
+// part of one gets its value when it is first read, to suit the type that reads it.
+
+#pragma once
+
+#include <vector>
+
+#include "compiler_core/interp/interpreter.h"
+#include "tests/conformance/inputs/dice.h"
+#include "tests/conformance/scenario.h"
+#include "tests/conformance/subject.h"
+
+namespace kiln::conformance {
+
+struct Rehearsal {
+  Scenario scenario;
+  // The interpreter's, with no liberties taken.
+  Outcome reference;
+  // For each byte of each block: the scalar that was last stored there, where one begins.
+  std::vector<std::vector<ir::Scalar>> stored;
+  bool strayed = false;
+};
+
+// Throws the interpreter's Refusal.
+Rehearsal rehearse(const Subject& subject, const Dice& dice, const interp::Options& options);
+
+}  // namespace kiln::conformance

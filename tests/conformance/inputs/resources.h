@@ -1,0 +1,17 @@
+// The buffers, images and samplers that a shader's bindings call for.
+
+#pragma once
+
+#include "tests/conformance/inputs/dice.h"
+#include "tests/conformance/scenario.h"
+#include "tests/conformance/subject.h"
+
+namespace kiln::conformance {
+
+inline constexpr size_t kHeapBytes = 1U << 16;
+
+// Images get their contents; buffers get only a pattern, as their types are not yet known. Formats
+// and samplers suit the usages that the scenario already holds.
+void add_resources(const Subject& subject, Dice& dice, Scenario& scenario);
+
+}  // namespace kiln::conformance

@@ -1,0 +1,156 @@
+#include "tests/conformance/inputs/stage_inputs.h"
+
+#include <bit>
+#include <cmath>
+#include <optional>
+
+#include "compiler_core/ir/io_layout.h"
+
+namespace kiln::conformance {
+namespace {
+
+using exec::Builtin;
+using Words = std::array<uint32_t, 4>;
+
+uint32_t bits_of(double value) { return std::bit_cast<uint32_t>(static_cast<float>(value)); }
+double on_grid(double value) { return std::round(value * 4096) / 4096; }
+
+// Counts leave the last subgroup partly empty, where the stage allows that.
+void choose_size(const exec::Launch& launch, const Style& style, exec::Job& job) {
+  job.input_vertices = launch.input_vertices;
+  switch (launch.stage) {
+    case Stage::kCompute:
+      if (style.is_small) break;
+      job.groups = {launch.workgroup_invocations() <= 256 ? 2U : 1U,
+                    launch.workgroup_invocations() <= 64 ? 2U : 1U, 1};
+      break;
+    case Stage::kFragment: job.items = kTileSize * kTileSize; break;
+    case Stage::kTessControl: job.items = 3; break;
+    default: job.items = style.is_small ? 3 : 21;
+  }
+}
+
+class InputWriter {
+ public:
+  InputWriter(const exec::Launch& launch, Dice& dice, exec::Job& job)
+      : launch_(launch),
+        dice_(dice),
+        job_(job),
+        instance_(dice.style().is_small ? 0 : dice.below(3)) {}
+
+  void add(const exec::IoRow& row) {
+    std::vector<Words>& values = job_.inputs[{row.slot, row.per_vertex}];
+    values.resize(size_t{job_.items} * (row.per_vertex ? job_.input_vertices : 1));
+    if (row.slot.builtin == Builtin::kFragCoord) return add_frag_coord(values);
+    if (!row.per_vertex && system_value(row.slot.builtin, 0)) {
+      for (uint32_t item = 0; item < job_.items; ++item) {
+        values[item] = *system_value(row.slot.builtin, item);
+      }
+      return;
+    }
+    for (uint32_t word = 0; word < row.words; word += ir::io_words(row.scalar)) {
+      add_component(row, row.first_word + word, values);
+    }
+  }
+
+ private:
+  static void put(Words& words, uint32_t word, ir::Scalar scalar, uint64_t bits) {
+    words[word] = static_cast<uint32_t>(bits);
+    if (ir::bits_of(scalar) == 64) words[word + 1] = bits >> 32U;
+  }
+
+  // The slopes span the levels of the textures that are bound.
+  void add_plane(std::span<Words> quad, uint32_t word, ir::Scalar scalar, double origin,
+                 double steepest) {
+    const double along_x = on_grid(dice_.between(-steepest, steepest));
+    const double along_y = on_grid(dice_.between(-steepest, steepest));
+    for (uint32_t corner = 0; corner < 4; ++corner) {
+      const double value = on_grid(origin) + along_x * (corner & 1U) + along_y * (corner >> 1U);
+      put(quad[corner], word, scalar, ir::encode_float(scalar, value));
+    }
+  }
+
+  void add_component(const exec::IoRow& row, uint32_t word, std::span<Words> values) {
+    if (launch_.stage != Stage::kFragment || row.per_vertex) {
+      for (Words& words : values) put(words, word, row.scalar, dice_.bits(row.scalar));
+      return;
+    }
+    const bool is_flat =
+        row.interpolation == exec::Interpolation::kFlat && row.slot.builtin == Builtin::kNone;
+    for (size_t first = 0; first < values.size(); first += 4) {
+      const std::span<Words> quad = values.subspan(first, 4);
+      if (is_flat || !ir::is_float(row.scalar)) {
+        const uint64_t bits = dice_.bits(row.scalar);
+        for (Words& words : quad) put(words, word, row.scalar, bits);
+      } else {
+        add_plane(quad, word, row.scalar, dice_.real(), std::exp2(dice_.between(-7, -2)));
+      }
+    }
+  }
+
+  void add_frag_coord(std::span<Words> values) {
+    const double centre = launch_.pixel_center_integer ? 0 : 0.5;
+    for (uint32_t item = 0; item < job_.items; ++item) {
+      const auto [x, y] = pixel_of(item);
+      values[item] = {bits_of(x + centre), bits_of(y + centre), 0, bits_of(1)};
+    }
+    for (uint32_t first = 0; first < job_.items; first += 4) {
+      add_plane(values.subspan(first, 4), 2, ir::Scalar::kF32, dice_.between(0.2, 0.8), 0.02);
+    }
+  }
+
+  Words tess_coord() {
+    const double u = dice_.between(0, 1);
+    if (launch_.input_primitive != exec::Primitive::kTriangles) {
+      return {bits_of(u), bits_of(dice_.between(0, 1))};
+    }
+    const double v = dice_.between(0, 1 - u);
+    return {bits_of(u), bits_of(v), bits_of(1 - u - v)};
+  }
+
+  // Nothing for an input that may hold any value.
+  std::optional<Words> system_value(Builtin builtin, uint32_t item) {
+    const bool is_fragment = launch_.stage == Stage::kFragment;
+    switch (builtin) {
+      case Builtin::kVertexIndex:
+      case Builtin::kVertexId: return Words{item};
+      case Builtin::kInstanceIndex:
+      case Builtin::kInstanceId:
+      case Builtin::kBaseInstance: return Words{instance_};
+      case Builtin::kPrimitiveId: return Words{is_fragment ? 0 : item / launch_.geometry_instances};
+      case Builtin::kInvocationId: return Words{item % launch_.geometry_instances};
+      case Builtin::kPatchVertices: return Words{job_.input_vertices};
+      case Builtin::kTessCoord: return tess_coord();
+      case Builtin::kSamplePosition: return Words{bits_of(0.5), bits_of(0.5)};
+      case Builtin::kFragSize: return Words{1, 1};
+      case Builtin::kFrontFacing: return Words{item / 4 % 3 != 0};
+      case Builtin::kSampleMask:
+      case Builtin::kFragInvocationCount: return Words{1};
+      case Builtin::kLayer:
+      case Builtin::kViewportIndex:
+      case Builtin::kBaseVertex:
+      case Builtin::kDrawIndex:
+      case Builtin::kViewIndex:
+      case Builtin::kDeviceIndex:
+      case Builtin::kSampleId:
+      case Builtin::kShadingRate:
+      case Builtin::kHelperInvocation: return Words{};
+      default: return std::nullopt;
+    }
+  }
+
+  const exec::Launch& launch_;
+  Dice& dice_;
+  exec::Job& job_;
+  uint32_t instance_;
+};
+
+}  // namespace
+
+void add_stage_inputs(const exec::Interface& interface, Dice& dice, exec::Job& job) {
+  choose_size(interface.launch, dice.style(), job);
+  InputWriter writer(interface.launch, dice, job);
+  for (const exec::IoRow& row : interface.inputs) writer.add(row);
+}
+
+}  // namespace kiln::conformance
