@@ -23,3 +23,5 @@ kiln_library(kiln_spirv_specialisation
   SOURCES specialisation.cc
   USES absl::statusor
   HIDES absl::strings)
+
+add_subdirectory(translate)

@@ -1,0 +1,63 @@
+// The variables that a module declares outside its functions. Each gets its binding, its place in
+// memory or its IR variable when it is first used.
+
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "compiler_core/spirv/translate/pointers.h"
+
+namespace kiln::spirv::to_ir {
+
+// Applies the decorations of a variable or member to the visibility of what holds it.
+ir::Visibility refine_visibility(const Catalogue& catalogue, Subject subject, ir::Visibility outer);
+
+class Globals {
+ public:
+  Globals(const Catalogue& catalogue, Types& types, ir::Shader& shader)
+      : catalogue_(catalogue), types_(types), shader_(shader) {}
+
+  void declare(Instruction variable);
+  Pointer pointer_to(Frame& frame, Id variable);
+
+  // Whether the variables used so far need code to run before the entry point's own.
+  bool need_prologue() const { return !initialised_.empty() || clears_shared_; }
+  void build_prologue(Frame& frame);
+
+ private:
+  using BindingPoint = std::pair<uint32_t, uint32_t>;
+
+  // A memory root comes with the binding that holds it, if one does.
+  struct Home {
+    Pointer::Root root;
+    std::optional<ir::BindingId> buffer;
+  };
+
+  Home settle(Instruction variable, const Type& type);
+  Home settle_buffer(Id variable, const Type& type);
+  Home settle_image(Id variable, const Type& type);
+  Home settle_counters(Id variable, const Type& type);
+  Home settle_push_constants(const Type& type);
+  Home settle_shared(Instruction variable, const Type& type);
+  Home settle_uniform(Instruction variable, const Type& type);
+  void note_initialiser(Instruction variable);
+
+  BindingPoint binding_point(Id variable) const;
+  exec::Binding binding_of(Id variable, exec::ResourceKind kind) const;
+  bool is_storage_buffer(Id variable) const;
+  bool is_never_written(Id variable) const;
+  uint32_t uniform_location(Id variable) const;
+  ir::VariableId add_uniform(const Type& type, uint32_t& location);
+  void gather_uniforms(Frame& frame, const Pointer& copy, uint32_t& location);
+
+  const Catalogue& catalogue_;
+  Types& types_;
+  ir::Shader& shader_;
+  absl::flat_hash_map<Id, Home> homes_;
+  absl::flat_hash_set<BindingPoint> written_buffers_;
+  std::vector<Id> initialised_;
+  bool clears_shared_ = false;
+};
+
+}  // namespace kiln::spirv::to_ir

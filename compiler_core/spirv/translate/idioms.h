@@ -1,0 +1,90 @@
+// Short sequences that many kinds of instruction need.
+
+#pragma once
+
+#include "compiler_core/ir/builder.h"
+#include "compiler_core/ir/evaluate.h"
+
+namespace kiln::spirv::to_ir {
+
+using ir::Builder;
+using ir::Op;
+using ir::Scalar;
+using ir::Value;
+using ir::Values;
+
+// While one exists, float operations are built to follow IEEE 754 exactly.
+class Exactly {
+ public:
+  explicit Exactly(Builder& b) : b_(b), before_(b.set_exact(true)) {}
+  Exactly(const Exactly&) = delete;
+  Exactly& operator=(const Exactly&) = delete;
+  ~Exactly() { b_.set_exact(before_); }
+
+ private:
+  Builder& b_;
+  bool before_;
+};
+
+inline Scalar scalar_of(const Builder& b, Value value) { return b.type(value).scalar(); }
+
+// Scalar constants to combine with `model`.
+inline Value int_like(Builder& b, Value model, uint64_t bits) {
+  return b.constant(scalar_of(b, model), bits & ir::mask_of(scalar_of(b, model)));
+}
+inline Value real_like(Builder& b, Value model, double value) {
+  return b.real(scalar_of(b, model), value);
+}
+
+inline Value bits_of_float(Builder& b, Value value) {
+  return b.bitcast(ir::int_of(b.type(value).bits()), value);
+}
+
+// A float's bits, with all but the sign cleared.
+inline Value sign_bit_of(Builder& b, Value value) {
+  const Value bits = bits_of_float(b, value);
+  return b.iand(bits, int_like(b, bits, ir::sign_bit(scalar_of(b, bits))));
+}
+
+// Negates `value` where `sign` has its sign bit set.
+inline Value times_sign_of(Builder& b, Value value, Value sign) {
+  return b.bitcast(scalar_of(b, value), b.ixor(bits_of_float(b, value), sign_bit_of(b, sign)));
+}
+
+constexpr uint32_t fraction_bits(Scalar scalar) {
+  if (scalar == Scalar::kF16) return 10;
+  return scalar == Scalar::kF32 ? 23 : 52;
+}
+constexpr int32_t exponent_bias(Scalar scalar) {
+  return (1 << (ir::bits_of(scalar) - fraction_bits(scalar) - 2)) - 1;
+}
+
+// Combines a vector's components, from the first to the last.
+inline Value fold_components(Builder& b, Op op, Value vector) {
+  Value total = b.extract(vector, 0);
+  for (size_t i = 1; i < b.type(vector).components(); ++i) {
+    total = b.alu(op, {total, b.extract(vector, i)});
+  }
+  return total;
+}
+
+// An index out of range gives the first.
+inline Value component_at(Builder& b, Value vector, Value index) {
+  Value chosen = b.extract(vector, 0);
+  for (size_t i = 1; i < b.type(vector).components(); ++i) {
+    chosen = b.select(b.ieq(index, int_like(b, index, i)), b.extract(vector, i), chosen);
+  }
+  return chosen;
+}
+
+// Drops components from the end, or adds zeros there.
+inline Value with_components(Builder& b, Value vector, size_t count) {
+  const ir::Type type = b.type(vector);
+  if (count == type.components()) return vector;
+  if (count < type.components()) return b.slice(vector, 0, count);
+  Values scalars = b.components(vector);
+  scalars.resize(count, b.zero(type.element()));
+  return b.vector(scalars);
+}
+
+}  // namespace kiln::spirv::to_ir
