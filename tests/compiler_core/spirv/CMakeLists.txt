@@ -3,3 +3,5 @@ kiln_test(module_test
     specialisation_test.cc verdict_test.cc
   USES kiln_spirv_module kiln_spirv_specialisation kiln_test_support absl::strings
     absl::flat_hash_set PkgConfig::SpirvTools)
+
+add_subdirectory(translate)
