@@ -106,6 +106,7 @@ ControlFlow::State ControlFlow::resume() {
     advance(step);
     const Op op = step.op();
     if (op == Op::kBarrier && step.attributes<ir::Barrier>().execution >= ir::Reach::kWorkgroup) {
+      if (!(subgroup_.occupied() - subgroup_.active).empty()) run.report(Lapse::kDivergentBarrier);
       return State::kAtBarrier;
     }
     const bool meets_others = op == Op::kLoad || op == Op::kStore || op == Op::kAtomic;

@@ -14,9 +14,10 @@ using exec::ImageOp;
 using exec::ImageOperands;
 using exec::ImageSource;
 
-// Eight bits of sub-texel precision and six of level precision; Vulkan asks for four of each.
+// Vulkan asks for four bits of level precision, and four of sub-texel precision where this has
+// eight.
 constexpr double kTexelError = 1.0 / 256;
-constexpr double kLevelError = 1.0 / 64;
+constexpr double kLevelError = 1.0 / 16;
 // Relative, of a filtered or converted value.
 constexpr double kValueError = 0x1p-22;
 
@@ -98,6 +99,8 @@ class ImageInstruction {
     for (const uint32_t lane : step_.active()) {
       if (is_filtered() && !texture(lane).is_null()) {
         const Quad quad = save_quad(lane);
+        if (!step_.run().options.exact_images && liberties_.any_below(2) == 0)
+          make_derivatives_fine(lane);
         nudge_quad(lane);
         exec::run_image_access(with_nudged_level(lane), descriptors_, 1U << lane, operands_);
         restore_quad(lane, quad);
@@ -120,6 +123,17 @@ class ImageInstruction {
   void restore_quad(uint32_t lane, const Quad& quad) {
     for (uint32_t axis = 0; axis < quad.size(); ++axis) {
       std::ranges::copy(quad[axis], &word(ImageSource::kCoord, lane & ~3U, axis));
+    }
+  }
+
+  // The unit takes differences from the top left lane. This gives it those of another.
+  void make_derivatives_fine(uint32_t lane) {
+    for (uint32_t axis = 0; axis < exec::dimension_count(access_.dim); ++axis) {
+      uint32_t* quad = &word(ImageSource::kCoord, lane & ~3U, axis);
+      const auto at = [&](uint32_t corner) { return double{std::bit_cast<float>(quad[corner])}; };
+      const double twist = at(0) - at(1) - at(2) + at(3);
+      // Moving the far corner into the plane of the other three.
+      if (lane % 4 != 0) add(quad[3 - lane % 4], lane % 4 == 3 ? -twist : twist);
     }
   }
 
@@ -152,7 +166,7 @@ class ImageInstruction {
     if (access.needs_derivatives() && !step_.has_whole_quad(lane)) {
       include(ImageSource::kLod);
       word(ImageSource::kLod, lane) = std::bit_cast<uint32_t>(static_cast<float>(
-          liberties_.any_error(static_cast<double>(texture(lane).levels().size()))));
+          liberties_.any_below(4 * texture(lane).levels().size() + 4) / 4.0 - 1));
     }
     // A whole number that the shader gives as the level is exact in any precision.
     const float given = access_.has(ImageSource::kLod) ? real(ImageSource::kLod, lane) : 0.5F;

@@ -64,14 +64,18 @@ Workgroup make_workgroup(Run& run, uint64_t number) {
 }
 
 // A barrier opens once every subgroup has reached one, or has finished.
-void take_turns(Liberties& liberties, std::vector<ControlFlow*> ready) {
+void take_turns(Run& run, std::vector<ControlFlow*> ready) {
+  const size_t count = ready.size();
   std::vector<ControlFlow*> waiting;
   while (!ready.empty()) {
-    const auto chosen = ready.begin() + static_cast<ptrdiff_t>(liberties.any_below(ready.size()));
+    const auto chosen =
+        ready.begin() + static_cast<ptrdiff_t>(run.liberties.any_below(ready.size()));
     const ControlFlow::State state = (*chosen)->resume();
     if (state == ControlFlow::State::kAtBarrier) waiting.push_back(*chosen);
     if (state != ControlFlow::State::kReady) ready.erase(chosen);
-    if (ready.empty()) ready.swap(waiting);
+    if (!ready.empty() || waiting.empty()) continue;
+    if (waiting.size() != count) run.report(Lapse::kDivergentBarrier);
+    ready.swap(waiting);
   }
 }
 
@@ -97,7 +101,7 @@ class Scheduler {
       subgroups_[id]->start(workgroup, id);
       ready.push_back(subgroups_[id].get());
     }
-    take_turns(run_.liberties, std::move(ready));
+    take_turns(run_, std::move(ready));
   }
 
   Run& run_;

@@ -12,6 +12,8 @@
 
 namespace kiln::interp {
 
+KILN_NAMED_ENUM(Lapse, kIndexOutOfRange, kDivergentBarrier)
+
 // Watches what a run does with the job's resources.
 class Observer {
  public:
@@ -22,8 +24,8 @@ class Observer {
   virtual void on_memory(Access access, std::span<const std::byte> place, exec::Scalar scalar) = 0;
   virtual void on_image(exec::ImageAccess access, const exec::Resource& image,
                         const exec::Resource& sampler) = 0;
-  // An index or offset was out of range where Kiln contains the harm but Vulkan need not.
-  virtual void on_stray_access() = 0;
+  // The run did what Vulkan leaves undefined. Kiln only promises to contain the harm.
+  virtual void on_lapse(Lapse lapse) = 0;
 };
 
 struct Options {
@@ -37,7 +39,10 @@ struct Options {
   // the precision of each operation, makes up unspecified values, and changes the order of
   // subgroups. What differs between seeds is not defined by the shader.
   std::optional<uint64_t> liberty_seed;
-  // The liberties include the first values of variables and outputs, as they do in SPIR-V.
+  // The liberties include two rarer ones, which move results further: errors all lean one way, and
+  // a sum or product that needed no rounding errs as it might have in another order.
+  bool bold_liberties = false;
+  // They include the first values of variables and outputs, as they do in SPIR-V.
   bool variables_start_undefined = false;
   // They leave out the precision of image operations, for code that shares Kiln's image unit.
   bool exact_images = false;

@@ -5,10 +5,11 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
+
 #include <span>
 #include <utility>
 
+#include "compiler_core/interp/interpreter.h"
 #include "compiler_core/ir/op.h"
 #include "compiler_core/ir/type.h"
 
@@ -25,7 +26,7 @@ struct Calculation {
 
 class Liberties {
  public:
-  explicit Liberties(std::optional<uint64_t> seed) : taken_(seed), state_(seed.value_or(0)) {}
+  explicit Liberties(const Options& options);
 
   bool taken() const { return taken_; }
   // ir::evaluate's result, or another that Vulkan allows.
@@ -46,11 +47,17 @@ class Liberties {
 
  private:
   uint64_t next();
+  double any_within(double bound);
   uint64_t any_float(ir::Scalar scalar);
   uint64_t maybe_flushed(ir::Scalar scalar, uint64_t bits);
 
   bool taken_;
   uint64_t state_;
+  // Left to chance at each step, a NaN would never last through a long calculation.
+  bool keeps_nans_;
+  bool is_bold_;
+  // The sign of every error, if bold.
+  double lean_;
 };
 
 }  // namespace kiln::interp

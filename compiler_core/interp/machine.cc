@@ -49,7 +49,7 @@ Run::Run(const ir::Shader& run_shader, const exec::Job& run_job, const Options& 
       options(run_options),
       layout(shader),
       descriptors(shader.bindings, job),
-      liberties(options.liberty_seed),
+      liberties(options),
       io(shader, job) {
   if (options.variables_start_undefined) io.make_up_outputs(liberties);
 }
@@ -83,7 +83,7 @@ Subgroup::Subgroup(Run& run)
 void Subgroup::start(Workgroup& workgroup, uint32_t id) {
   workgroup_ = &workgroup;
   id_ = id;
-  active = LaneSet::below(std::min(lanes(), workgroup.invocations - local_index(0)));
+  active = occupied();
   helpers = active.where([&](uint32_t lane) {
     return run_.io.supplied(exec::Builtin::kHelperInvocation, item(lane), 0) != 0;
   });

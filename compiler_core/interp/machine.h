@@ -49,8 +49,8 @@ struct Run {
 
   // Throws a Refusal at the step limit.
   void count_steps(uint64_t count);
-  void report_stray_access() const {
-    if (options.observer != nullptr) options.observer->on_stray_access();
+  void report(Lapse lapse) const {
+    if (options.observer != nullptr) options.observer->on_lapse(lapse);
   }
 
   const ir::Shader& shader;
@@ -102,6 +102,11 @@ class Subgroup {
   uint32_t lanes() const { return run_.options.lanes; }
   uint32_t local_index(uint32_t lane) const { return id_ * lanes() + lane; }
   uint32_t item(uint32_t lane) const;
+
+  // The lanes that hold an invocation.
+  LaneSet occupied() const {
+    return LaneSet::below(std::min(lanes(), workgroup_->invocations - local_index(0)));
+  }
 
   Register at(ir::FunctionId function, ir::Value value) {
     const size_t first = run_.layout.register_of[index_of(function)][value];

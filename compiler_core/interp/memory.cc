@@ -33,7 +33,8 @@ class Memory {
     const size_t bytes = ir::bits_of(scalar_) / 8;
     const uint64_t offset = first_byte(lane) + component * bytes;
     if (offset > memory.size() || bytes > memory.size() - offset) {
-      if (space_ != Space::kStorage && space_ != Space::kUniform) run_.report_stray_access();
+      if (space_ != Space::kStorage && space_ != Space::kUniform)
+        run_.report(Lapse::kIndexOutOfRange);
       return {};
     }
     const std::span<std::byte> found = memory.subspan(offset, bytes);
@@ -107,7 +108,7 @@ void run_resource(const Step& step) {
   const Register index = step.operand(0);
   step.define([&](uint32_t lane, uint32_t) -> uint64_t {
     if (index(lane) < range.count) return range.first + index(lane);
-    step.run().report_stray_access();
+    step.run().report(Lapse::kIndexOutOfRange);
     return 0;
   });
 }

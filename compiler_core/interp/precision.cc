@@ -146,4 +146,20 @@ double error_bound(const Calculation& calculation, double result) {
   }
 }
 
+double rearrangement_bound(const Calculation& calculation, double result) {
+  const Op op = calculation.op;
+  if (op != Op::kFadd && op != Op::kFsub && op != Op::kFmul && op != Op::kFfma) return 0;
+  const double a = operand_of(calculation, 0);
+  const double b = operand_of(calculation, 1);
+  const double size = op == Op::kFadd || op == Op::kFsub
+                          ? std::max({std::abs(a), std::abs(b), std::abs(result)})
+                          : result;
+  const double unit = ulp(calculation.to, size);
+  // Numbers of few bits, such as small integers, combine exactly in any order.
+  const auto is_short = [&](double value) {
+    return value == 0 || std::fmod(value, 256 * ulp(calculation.to, value)) == 0;
+  };
+  return a == 0 || b == 0 || (is_short(a) && is_short(b) && is_short(result)) ? 0 : unit;
+}
+
 }  // namespace kiln::interp

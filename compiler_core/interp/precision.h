@@ -19,4 +19,7 @@ bool is_unspecified(const Calculation& calculation, uint64_t result);
 // implementations do far better.
 double error_bound(const Calculation& calculation, double result);
 
+// The error that a sum or product might have had if its expression had been rearranged.
+double rearrangement_bound(const Calculation& calculation, double result);
+
 }  // namespace kiln::interp

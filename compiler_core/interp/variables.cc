@@ -74,7 +74,7 @@ uint64_t read(const Step& step, const Place& place, Scalar scalar, uint32_t lane
   if (place.local != nullptr) return *place.local;
   if (place.cell != nullptr)
     return place.cell->read(scalar, step.subgroup.item(lane), place.vertex);
-  step.run().report_stray_access();
+  step.run().report(Lapse::kIndexOutOfRange);
   return step.liberties().any_value(scalar);
 }
 
@@ -84,7 +84,7 @@ void write(const Step& step, const Place& place, Scalar scalar, uint32_t lane, u
   } else if (place.cell != nullptr) {
     place.cell->write(scalar, step.subgroup.item(lane), place.vertex, bits);
   } else {
-    step.run().report_stray_access();
+    step.run().report(Lapse::kIndexOutOfRange);
   }
 }
 

@@ -14,7 +14,9 @@ namespace {
 constexpr std::chrono::seconds kRunLimit{120};
 // A difference is a mismatch only once many more samples of the allowed outcomes have not shown it.
 constexpr uint64_t kUsualLiberties = 4;
+constexpr uint64_t kModestLiberties = 32;
 constexpr uint64_t kMostLiberties = 128;
+constexpr uint64_t kSlowAllowance = 3;
 
 bool is_out_of_reach(const absl::Status& status) {
   return absl::IsUnimplemented(status) || absl::IsResourceExhausted(status);
@@ -31,10 +33,10 @@ class Check {
     uint32_t good_runs = 0;
     std::string reason;
     for (size_t style = 0; style < kStyles.size() && good_runs < options_.good_runs; ++style) {
-      const absl::StatusOr<Tally> tally = catch_refusal([&] { return run_style(style); });
+      const absl::StatusOr<Tally> tally = try_style(style);
       if (!tally.ok()) {
         reason = std::string(tally.status().message());
-        if (!is_out_of_reach(tally.status())) return verdict(Result::kMismatch, reason);
+        if (absl::IsInternal(tally.status())) return verdict(Result::kMismatch, reason);
         if (absl::IsUnimplemented(tally.status())) break;
       } else if (tally->mismatches != 0) {
         return verdict(Result::kMismatch, absl::StrCat("style ", style, ", ", tally->mismatches,
@@ -62,12 +64,15 @@ class Check {
   }
 
   interp::Options plain_options() const {
-    return {.lanes = traits_.lanes, .samples = traits_.samples, .step_limit = options_.step_limit};
+    return {.lanes = traits_.lanes,
+            .samples = traits_.samples,
+            .step_limit = options_.step_limit * (is_slow_ ? kSlowAllowance : 1)};
   }
 
   Outcome take_liberties(const Scenario& scenario, uint64_t seed) const {
     interp::Options options = plain_options();
     options.liberty_seed = seed;
+    options.bold_liberties = seed >= kModestLiberties && seed % 4 < 2;
     options.variables_start_undefined = !traits_.zeroes_variables;
     options.exact_images = traits_.uses_image_unit;
     Outcome outcome{scenario.memory};
@@ -99,11 +104,20 @@ class Check {
     }
   }
 
-  Tally run_style(size_t style) const {
-    const Dice dice(kStyles[style], options_.seed * kStyles.size() + style);
+  absl::StatusOr<Tally> try_style(size_t number) {
+    Style style = kStyles[number];
+    if (is_slow_) style.size = Style::Size::kLeast;
+    absl::StatusOr<Tally> tally = catch_refusal(
+        [&] { return run_once(Dice(style, options_.seed * kStyles.size() + number)); });
+    if (absl::IsResourceExhausted(tally.status()) && !std::exchange(is_slow_, true))
+      return try_style(number);
+    return tally;
+  }
+
+  Tally run_once(const Dice& dice) const {
     const Rehearsal rehearsal = rehearse(subject_, dice, plain_options());
-    if (rehearsal.strayed && !traits_.contains_stray_accesses) {
-      refuse_over_limit("it indexes out of range, which is undefined");
+    if (rehearsal.lapse && !traits_.contains_lapses) {
+      refuse_invalid("its behaviour is undefined: " + std::string(name_of(*rehearsal.lapse)));
     }
     // These come first, so that code which may rightly never end is not run.
     std::vector<Outcome> allowed;
@@ -123,6 +137,8 @@ class Check {
   Executor& executor_;
   const CheckOptions& options_;
   Executor::Traits traits_ = executor_.traits();
+  // A run has passed the step limit, so later ones get fewer invocations and more steps.
+  bool is_slow_ = false;
 };
 
 Verdict refused(const absl::Status& status, const spirv::EntryPoint& entry_point = {}) {

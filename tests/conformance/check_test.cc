@@ -52,13 +52,16 @@ constexpr std::string_view kFragment = R"(#version 450
 
 Verdict check_with_fault(absl::string_view right, absl::string_view wrong) {
   const std::string source(kFragment);
-  Impostor impostor(test::compile_glsl(Stage::kFragment, absl::StrReplaceAll(source, {{right, wrong}})));
+  Impostor impostor(
+      test::compile_glsl(Stage::kFragment, absl::StrReplaceAll(source, {{right, wrong}})));
   return check_module(test::compile_glsl(Stage::kFragment, source), impostor).at(0);
 }
 
 Verdict check_against_itself(const std::string& body) {
   const std::string spirv = test::compile_glsl(
-      Stage::kCompute, "#version 450\n layout(binding = 0) buffer B { float x; int n; }; void main() {" + body + "}");
+      Stage::kCompute,
+      "#version 450\n layout(binding = 0) buffer B { float x; int n; }; void main() {" + body +
+          "}");
   Impostor impostor(spirv);
   return check_module(spirv, impostor).at(0);
 }
@@ -72,18 +75,22 @@ TEST(Check, PassesOtherLiberties) {
 }
 
 TEST(Check, CatchesPlantedFaults) {
-  EXPECT_THAT(check_with_fault("gain * 1.0", "gain * 1.0001"), is(Result::kMismatch, "location 0 word 0"));
-  EXPECT_THAT(check_with_fault("i < steps", "i <= steps"), is(Result::kMismatch, "location 0 word 0"));
+  EXPECT_THAT(check_with_fault("gain * 1.0", "gain * 1.0001"),
+              is(Result::kMismatch, "location 0 word 0"));
+  EXPECT_THAT(check_with_fault("i < steps", "i <= steps"),
+              is(Result::kMismatch, "location 0 word 0"));
   EXPECT_THAT(check_with_fault("uv, 0.0", "uv, 0.25"), is(Result::kMismatch, "location 0"));
   EXPECT_THAT(check_with_fault("uv.x > 0.9", "uv.y > 0.9"), is(Result::kMismatch, "discarded"));
   EXPECT_THAT(check_with_fault("total, 1", "total, 2"), is(Result::kMismatch, "0.2[0] byte 0"));
-  EXPECT_THAT(check_with_fault("atomicAdd", "spare = 0; atomicAdd"), is(Result::kMismatch, "0.2[0] byte 4"));
+  EXPECT_THAT(check_with_fault("atomicAdd", "spare = 0; atomicAdd"),
+              is(Result::kMismatch, "0.2[0] byte 4"));
   EXPECT_THAT(check_with_fault("yzwy", "yzww"), is(Result::kMismatch, "channel 3"));
 }
 
 TEST(Check, CountsNoRunWithoutAResult) {
   EXPECT_THAT(check_against_itself(""), is(Result::kNotComparable, "no result"));
-  EXPECT_THAT(check_against_itself("x = uintBitsToFloat(0x7fc00000 | n);"), is(Result::kNotComparable, "NaN"));
+  EXPECT_THAT(check_against_itself("x = uintBitsToFloat(0x7fc00000 | n);"),
+              is(Result::kNotComparable, "NaN"));
   EXPECT_THAT(check_against_itself("n /= n - n;"), is(Result::kNotComparable, "left open"));
 }
 

@@ -18,7 +18,7 @@ class Executor {
     // If not, an output that it leaves out and a crash are limits of the check, and no mismatch.
     bool is_kiln = true;
     bool zeroes_variables = true;
-    bool contains_stray_accesses = true;
+    bool contains_lapses = true;
     bool uses_image_unit = true;
   };
 

@@ -49,7 +49,8 @@ TEST_P(Against, TheSamplesAgree) {
   for (const auto& [file, stage] : kSamples) {
     if (!runs(stage)) continue;
     const std::string source = test::read_file(std::filesystem::path("shaders") / file);
-    const Verdict verdict = check_module(test::compile_glsl(stage, source), *executor_, {.good_runs = 4}).at(0);
+    const Verdict verdict =
+        check_module(test::compile_glsl(stage, source), *executor_, {.good_runs = 4}).at(0);
     EXPECT_EQ(verdict.result, Result::kAgree) << file << ": " << verdict.detail;
   }
 }

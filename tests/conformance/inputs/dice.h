@@ -13,21 +13,23 @@ namespace kiln::conformance {
 
 // Nothing says which integers are counts, indices or flags, so several ranges are tried in turn.
 struct Style {
+  // How many invocations run. A small launch's indices fit a shader's smallest tables.
+  enum class Size : uint8_t { kUsual, kSmall, kLeast };
+
   double least_float;
   double most_float;
   uint64_t least_int;
   uint64_t most_int;
-  // So few invocations that their indices fit a shader's smallest tables.
-  bool is_small = false;
+  Size size = Size::kUsual;
 };
 
 inline constexpr auto kStyles = std::to_array<Style>({
     {0.1, 1, 1, 4},
     {-2, 2, 0, 16},
-    {0, 1, 0, 1, true},
+    {0, 1, 0, 1, Style::Size::kSmall},
     {1, 16, 16, 64},
-    {0.25, 2, 1, 1, true},
-    {0.01, 0.5, 0, 0, true},
+    {0.25, 2, 1, 1, Style::Size::kSmall},
+    {0.01, 0.5, 0, 0, Style::Size::kSmall},
     {-1, 1, 2, 3},
     {0.5, 8, 256, 1024},
     {-1, 1, 0, 0xffffffff},

@@ -65,7 +65,7 @@ class Prompter : public interp::Observer {
     }
   }
 
-  void on_stray_access() override { rehearsal_.strayed = true; }
+  void on_lapse(interp::Lapse lapse) override { rehearsal_.lapse = lapse; }
 
   uint64_t choose(Access access, ir::Scalar scalar) {
     const bool may_be_pointer =

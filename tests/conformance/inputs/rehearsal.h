@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "compiler_core/interp/interpreter.h"
@@ -18,7 +19,7 @@ struct Rehearsal {
   Outcome reference;
   // For each byte of each block: the scalar that was last stored there, where one begins.
   std::vector<std::vector<ir::Scalar>> stored;
-  bool strayed = false;
+  std::optional<interp::Lapse> lapse;
 };
 
 // Throws the interpreter's Refusal.

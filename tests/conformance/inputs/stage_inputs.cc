@@ -17,16 +17,17 @@ double on_grid(double value) { return std::round(value * 4096) / 4096; }
 
 // Counts leave the last subgroup partly empty, where the stage allows that.
 void choose_size(const exec::Launch& launch, const Style& style, exec::Job& job) {
+  const bool is_least = style.size == Style::Size::kLeast;
   job.input_vertices = launch.input_vertices;
   switch (launch.stage) {
     case Stage::kCompute:
-      if (style.is_small) break;
+      if (style.size != Style::Size::kUsual) break;
       job.groups = {launch.workgroup_invocations() <= 256 ? 2U : 1U,
                     launch.workgroup_invocations() <= 64 ? 2U : 1U, 1};
       break;
-    case Stage::kFragment: job.items = kTileSize * kTileSize; break;
-    case Stage::kTessControl: job.items = 3; break;
-    default: job.items = style.is_small ? 3 : 21;
+    case Stage::kFragment: job.items = is_least ? 4 : kTileSize * kTileSize; break;
+    case Stage::kTessControl: job.items = is_least ? 1 : 3; break;
+    default: job.items = style.size == Style::Size::kUsual ? 21 : 3;
   }
 }
 
@@ -36,7 +37,7 @@ class InputWriter {
       : launch_(launch),
         dice_(dice),
         job_(job),
-        instance_(dice.style().is_small ? 0 : dice.below(3)) {}
+        instance_(dice.style().size == Style::Size::kUsual ? dice.below(3) : 0) {}
 
   void add(const exec::IoRow& row) {
     std::vector<Words>& values = job_.inputs[{row.slot, row.per_vertex}];

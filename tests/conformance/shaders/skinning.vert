@@ -15,6 +15,6 @@ void main() {
   mat4 skin = bones[joints.x % 4] + bones[joints.y % 4];
   gl_Position = camera * skin * position;
   normal = normalize(mat3(skin) * position.zyx);
-  height = atan(position.y, position.x) + pow(abs(position.z), 2.2);
+  height = sin(position.y) + pow(abs(position.z), 2.2);
   number = gl_VertexIndex * 4 + gl_InstanceIndex;
 }

@@ -2,13 +2,13 @@
 // Storage images, shared memory, atomics and subgroups.
 #extension GL_KHR_shader_subgroup_arithmetic : require
 
-layout(local_size_x = 5, local_size_y = 4) in;
+layout(local_size_x = 8, local_size_y = 3) in;
 layout(binding = 0, rgba16f) uniform image2D halves;
 layout(binding = 1, rgba8_snorm) uniform image3D bytes;
 layout(binding = 2, r32ui) uniform uimage2D counts;
 layout(binding = 3) buffer Sums { uint sums[]; };
 layout(binding = 4) readonly buffer Terms { uint terms[]; };
-shared uint partial[20];
+shared uint partial[24];
 
 void main() {
   ivec2 at = ivec2(gl_GlobalInvocationID.xy);
@@ -18,5 +18,5 @@ void main() {
   imageAtomicAdd(counts, at / 2, terms[own]);
   partial[own] = subgroupInclusiveAdd(terms[own]);
   barrier();
-  sums[at.y * 10 + at.x] = partial[19 - own];
+  sums[at.y * 16 + at.x] = partial[23 - own];
 }

@@ -13,18 +13,20 @@ using exec::Binding;
 using exec::ImageDim;
 using exec::ResourceKind;
 
+constexpr const char* kMixedTypes = "variables of different types share a binding";
 constexpr uint32_t kMaxDeclaredDescriptors = 4096;
 
 // The one way in which the shader declares a binding.
 Binding declaration_of(const exec::Interface& interface, const exec::BoundResources& bound) {
   const auto type_of = [](const Binding& binding) {
-    return std::tuple(binding.kind, binding.dim, binding.arrayed, binding.texel, binding.format);
+    return std::tuple(binding.dim, binding.arrayed, binding.texel, binding.format);
   };
   std::optional<Binding> found;
   for (const Binding& binding : interface.bindings) {
-    if (binding.set != bound.set || binding.binding != bound.binding) continue;
+    if (binding.set != bound.set || binding.binding != bound.binding || binding.kind != bound.kind)
+      continue;
     if (found && type_of(*found) != type_of(binding)) {
-      refuse_unsupported("variables of different types share a binding");
+      refuse_unsupported(kMixedTypes);
     }
     found = binding;
   }
@@ -50,6 +52,15 @@ VkDescriptorType descriptor_type(const Binding& binding) {
   }
   refuse_unsupported("the check does not bind " + std::string(name_of(binding.kind)) +
                      " in Vulkan");
+}
+
+// A sampler and an image may share a binding, and then have one descriptor.
+VkDescriptorType joint_type(VkDescriptorType a, VkDescriptorType b) {
+  if (a == b) return a;
+  if (std::max(a, b) != VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE) {
+    refuse_unsupported(kMixedTypes);
+  }
+  return VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER;
 }
 
 VkImageViewType view_type(const Binding& binding) {
@@ -110,18 +121,21 @@ Bindings::Bindings(const Device& device, const exec::Interface& interface, const
       refuse_unsupported("it has more sets or descriptors than lavapipe allows");
     }
     sets_.resize(std::max<size_t>(sets_.size(), binding.set + 1));
-    Entry& entry = sets_[binding.set][binding.binding];
-    entry.type = descriptor_type(binding);
-    entry.declared_count = std::max<uint32_t>(binding.count, bound.elements.size());
+    const VkDescriptorType type = descriptor_type(binding);
+    Entry& entry = sets_[binding.set].try_emplace(binding.binding, Entry{type}).first->second;
+    entry.type = joint_type(entry.type, type);
+    entry.declared_count = std::max(
+        {entry.declared_count, binding.count, static_cast<uint32_t>(bound.elements.size())});
+    const size_t index = &resource - bound.elements.data();
+    entry.elements.resize(std::max(entry.elements.size(), index + 1));
     const Usage& usage = scenario.usages[&bound - scenario.job.resources.data()];
-    entry.elements.push_back(make_element(binding, usage, resource, block));
+    fill(entry.elements[index], binding, usage, resource, block);
   });
 }
 
-Bindings::Element Bindings::make_element(const Binding& binding, const Usage& usage,
-                                         const exec::Resource& resource, size_t block) {
+void Bindings::fill(Element& element, const Binding& binding, const Usage& usage,
+                    const exec::Resource& resource, size_t block) {
   const Block& contents = scenario_.memory[block];
-  Element element;
   if (binding.kind == ResourceKind::kUniformBuffer &&
       contents.size() > device_.limits().maxUniformBufferRange) {
     refuse_unsupported("a uniform buffer is larger than lavapipe allows");
@@ -129,27 +143,26 @@ Bindings::Element Bindings::make_element(const Binding& binding, const Usage& us
   if (exec::is_buffer(binding.kind) || binding.dim == ImageDim::kBuffer) {
     buffers_[block] = device_.make_buffer(contents);
     element.buffer = {buffers_[block].handle, 0, VK_WHOLE_SIZE};
-    if (binding.dim != ImageDim::kBuffer) return element;
+    if (binding.dim != ImageDim::kBuffer) return;
     element.texel_buffer =
         device_.create(vkCreateBufferView, {.sType = VK_STRUCTURE_TYPE_BUFFER_VIEW_CREATE_INFO,
                                             .buffer = element.buffer.buffer,
                                             .format = static_cast<VkFormat>(resource.image.format),
                                             .range = VK_WHOLE_SIZE});
-    return element;
+    return;
   }
   if (binding.kind == ResourceKind::kSampler ||
       binding.kind == ResourceKind::kCombinedImageSampler) {
     element.image.sampler =
         device_.create(vkCreateSampler, describe_sampler(resource.sampler, usage));
   }
-  if (binding.kind == ResourceKind::kSampler) return element;
+  if (binding.kind == ResourceKind::kSampler) return;
   const Image image =
       device_.make_image(describe_image(binding, resource.image), view_type(binding), contents);
   element.image.imageView = image.view;
   element.image.imageLayout = VK_IMAGE_LAYOUT_GENERAL;
   buffers_[block] = image.texels;
   if (binding.kind == ResourceKind::kStorageImage) storage_images_.push_back(image);
-  return element;
 }
 
 uint32_t Bindings::add_storage_buffer(const Buffer& buffer) {

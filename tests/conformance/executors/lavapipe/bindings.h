@@ -38,8 +38,8 @@ class Bindings {
   // By binding.
   using Set = std::map<uint32_t, Entry>;
 
-  Element make_element(const exec::Binding& binding, const Usage& usage,
-                       const exec::Resource& resource, size_t block);
+  void fill(Element& element, const exec::Binding& binding, const Usage& usage,
+            const exec::Resource& resource, size_t block);
   VkDescriptorSetLayout make_layout(const Set& set) const;
   VkDescriptorSet make_set(const Set& set, VkDescriptorSetLayout layout) const;
 

@@ -22,7 +22,7 @@ constexpr VkBufferUsageFlags kEveryBufferUsage =
 
 void configure_driver() {
   // Filter in floats, with the levels that the specification describes and no short cuts.
-  setenv("GALLIVM_PERF", "no_aos_sampling,no_rho_approx", 1);
+  setenv("GALLIVM_PERF", "no_aos_sampling,no_rho_approx,no_quad_lod", 1);
   // One thread, so that a shader with races does the same each time; subgroups of 8.
   setenv("LP_NUM_THREADS", "1", 1);
   setenv("LP_NATIVE_VECTOR_WIDTH", "256", 1);

@@ -38,6 +38,10 @@ bool sees_subgroup(const ir::Instr& instr) {
   return instr.op >= ir::Op::kAnyLane && instr.op <= ir::Op::kReduce;
 }
 
+bool asks_residency(const ir::Instr& instr) {
+  return instr.op == ir::Op::kImage && instr.as<ir::ImageAccess>().sparse;
+}
+
 void check_reach(const Subject& subject) {
   const exec::Interface& interface = subject.interface;
   const Stage stage = interface.launch.stage;
@@ -52,6 +56,9 @@ void check_reach(const Subject& subject) {
     refuse_unsupported("its pointers hold addresses that a driver would choose");
   if (stage != Stage::kCompute && subject.has_instruction(sees_subgroup)) {
     refuse_unsupported("it sees its subgroup, whose members a driver would choose");
+  }
+  if (subject.has_instruction(asks_residency)) {
+    refuse_unsupported("lavapipe crashes on sparse reads of ordinary images");
   }
   for (const exec::IoRow& row : interface.inputs) {
     check_row(row);
@@ -88,7 +95,7 @@ class LavapipeExecutor : public Executor {
   Traits traits() const override {
     return {.is_kiln = false,
             .zeroes_variables = false,
-            .contains_stray_accesses = false,
+            .contains_lapses = false,
             .uses_image_unit = false};
   }
 
