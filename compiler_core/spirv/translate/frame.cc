@@ -66,7 +66,11 @@ Pointer Frame::pointer(Id id) {
   const Type& type = type_of(id);
   if (type.kind != Type::Kind::kPointer)
     refuse_invalid(catalogue().describe(id) + " is no pointer");
-  return pointer_from_data(b, leaf(id, 0), type);
+  Pointer rebuilt = pointer_from_data(b, leaf(id, 0), type);
+  if (auto* memory = std::get_if<MemoryRoot>(&rebuilt.root)) {
+    memory->visibility = refine_visibility(catalogue(), id, memory->visibility);
+  }
+  return rebuilt;
 }
 
 // What the validator lets through must not reach later instructions with the wrong type.

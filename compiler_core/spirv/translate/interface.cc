@@ -121,7 +121,8 @@ Interface::Declaration& Interface::declaration_of(Id variable) {
   if (type->kind == Kind::kStruct) {
     split(declaration, *type);
   } else {
-    declaration.parts.push_back({variable, type, catalogue_.find(variable, Decoration::Location)});
+    declaration.parts.push_back({variable, type, catalogue_.find(variable, Decoration::Location),
+                                 catalogue_.find(variable, Decoration::Offset)});
   }
   return declaration;
 }
@@ -138,17 +139,24 @@ bool Interface::is_per_vertex(const Declaration& declaration, const Type& type) 
                   : !is_marked(Decoration::Patch);
 }
 
-// A member without a location of its own follows the one before.
+// A member without a place of its own follows the one before, in slots and in captured bytes.
 void Interface::split(Declaration& declaration, const Type& block) {
   declaration.is_split = true;
-  std::optional<uint32_t> next = catalogue_.find(declaration.variable, Decoration::Location);
+  std::optional<uint32_t> location = catalogue_.find(declaration.variable, Decoration::Location);
+  std::optional<uint32_t> captured = catalogue_.find(declaration.variable, Decoration::Offset);
   for (uint32_t i = 0; i < block.length; ++i) {
     const Subject member(block.id, i);
-    if (const auto own = catalogue_.find(member, Decoration::Location)) next = own;
-    declaration.parts.push_back({member, &block.part(i), next});
-    if (next && *next < ir::kMaxLocations) {
-      *next += ir::io_size(shader_.shapes, types_.shape_of(block.part(i)), ir::IoLayout::kVec4);
-    }
+    const Type& type = block.part(i);
+    if (const auto own = catalogue_.find(member, Decoration::Location)) location = own;
+    if (captured) captured = round_up(*captured, type.widest_scalar);
+    const std::optional<uint32_t> own_offset = catalogue_.find(member, Decoration::Offset);
+    declaration.parts.push_back({member, &type, location, own_offset ? own_offset : captured});
+
+    const auto size_in = [&](ir::IoLayout layout) {
+      return ir::io_size(shader_.shapes, types_.shape_of(type), layout);
+    };
+    if (location && *location < ir::kMaxLocations) *location += size_in(ir::IoLayout::kVec4);
+    if (captured) *captured += size_in(ir::IoLayout::kScalar) * sizeof(uint32_t);
   }
 }
 
@@ -204,12 +212,25 @@ ir::Variable Interface::describe(const Declaration& declaration, const Part& par
   if (has(Decoration::Flat)) variable.interpolation = exec::Interpolation::kFlat;
   if (has(Decoration::Centroid)) variable.sample_point = exec::SamplePoint::kCentroid;
   if (has(Decoration::Sample)) variable.sample_point = exec::SamplePoint::kSample;
-  if (declaration.mode == Mode::kOutput && has(Decoration::Offset)) {
+  if (declaration.mode == Mode::kOutput && part.feedback_offset) {
     variable.feedback_buffer = number(Decoration::XfbBuffer);
     variable.feedback_stride = number(Decoration::XfbStride);
-    variable.feedback_offset = number(Decoration::Offset);
+    variable.feedback_offset = *part.feedback_offset;
   }
   return variable;
+}
+
+// An array of blocks is one variable, which has one way to interpolate.
+void Interface::require_one_interpolation(Id variable, const Type& block) const {
+  for (const Decoration qualifier :
+       {Decoration::Flat, Decoration::NoPerspective, Decoration::Centroid, Decoration::Sample}) {
+    for (uint32_t i = 1; i < block.members.size(); ++i) {
+      if (catalogue_.has({block.id, i}, qualifier) != catalogue_.has({block.id, 0}, qualifier)) {
+        refuse_unsupported("the array of blocks " + catalogue_.describe(variable) +
+                           " has members that interpolate differently");
+      }
+    }
+  }
 }
 
 void Interface::place_user_variable(const Declaration& declaration, const Part& part,
@@ -228,6 +249,8 @@ void Interface::place_user_variable(const Declaration& declaration, const Part& 
     refuse_invalid(name() + " does not fit its location from the Component that it is given");
   }
   variable.first_word = component;
+  if (shader_.launch.stage == Stage::kFragment)
+    require_one_interpolation(declaration.variable, value);
   if (find(declaration, part, Decoration::Index) == 1)
     variable.slot.builtin = Builtin::kSecondColor;
 }

@@ -32,6 +32,7 @@ class Interface {
     Subject subject;
     const Type* type;
     std::optional<uint32_t> location;
+    std::optional<uint32_t> feedback_offset;
     std::optional<Port> port;
   };
   struct Declaration {
@@ -50,6 +51,7 @@ class Interface {
   ir::Variable describe(const Declaration& declaration, const Part& part);
   std::optional<uint32_t> find(const Declaration& declaration, const Part& part,
                                spv::Decoration decoration) const;
+  void require_one_interpolation(Id variable, const Type& block) const;
   void place_user_variable(const Declaration& declaration, const Part& part,
                            ir::Variable& variable) const;
 

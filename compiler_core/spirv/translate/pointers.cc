@@ -64,6 +64,12 @@ void step_into_memory(Frame& frame, Pointer& pointer, Value index, size_t positi
   }
 }
 
+// Only the structure that holds a matrix knows its layout, and a pointer as data forgets that.
+bool has_unusual_matrix_layout(const Type& pointee, MatrixLayout matrix) {
+  const Type& value = pointee.without_arrays();
+  return part_stride(value, matrix) != value.stride;
+}
+
 // A callee cannot name its caller's binding, so it gets the handles in a variable.
 Value copy_to_variable(Frame& frame, const Pointer& pointer) {
   if (pointer.pointee->kind == Kind::kRuntimeArray) {
@@ -186,6 +192,9 @@ Value pointer_to_data(Frame& frame, const Pointer& pointer, const Type& pointer_
   const Value base = pointer.operands[0];
   const Value offset = byte_offset(b, pointer);
   if (root->space == Space::kGlobal) return b.iadd(base, b.sresize(Scalar::kI64, offset));
+  if (has_unusual_matrix_layout(*pointer.pointee, root->matrix)) {
+    refuse_unsupported("a variable pointer points into a matrix that is row-major or padded");
+  }
   if (root->space == Space::kShared) return b.ixor(offset, b.i32(kNotNull));
   return b.vector({base, offset});
 }

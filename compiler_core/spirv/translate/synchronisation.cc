@@ -11,11 +11,14 @@ using ir::AtomicOp;
 using ir::Reach;
 using Semantics = spv::MemorySemanticsMask;
 
-const Semantics kBothWays = Semantics::AcquireRelease | Semantics::SequentiallyConsistent;
-const Semantics kAnyMemory = Semantics::UniformMemory | Semantics::SubgroupMemory |
-                             Semantics::WorkgroupMemory | Semantics::CrossWorkgroupMemory |
-                             Semantics::AtomicCounterMemory | Semantics::ImageMemory |
-                             Semantics::OutputMemory;
+constexpr uint32_t bits_of_all(auto... masks) { return (static_cast<uint32_t>(masks) | ...); }
+
+constexpr uint32_t kBothWays =
+    bits_of_all(Semantics::AcquireRelease, Semantics::SequentiallyConsistent);
+constexpr uint32_t kAnyMemory =
+    bits_of_all(Semantics::UniformMemory, Semantics::SubgroupMemory, Semantics::WorkgroupMemory,
+                Semantics::CrossWorkgroupMemory, Semantics::AtomicCounterMemory,
+                Semantics::ImageMemory, Semantics::OutputMemory);
 
 struct Form {
   spv::Op opcode;
@@ -47,9 +50,9 @@ void add_barrier(Builder& b, ir::Barrier barrier) {
   if (barrier.memory != Reach::kNone) b.emit(Op::kBarrier, ir::kVoid, {}, barrier);
 }
 
-// Who must see accesses in order, if the semantics have one of the orderings.
-Reach ordered_reach(const Frame& frame, Id scope, Id semantics, Semantics orderings) {
-  return has_bit(frame.constant(semantics), orderings) ? reach_of(frame, scope) : Reach::kNone;
+// Who must see accesses in order, if the semantics have any of the wanted bits.
+Reach ordered_reach(const Frame& frame, Id scope, Id semantics, uint32_t wanted) {
+  return has_bit(frame.constant(semantics), wanted) ? reach_of(frame, scope) : Reach::kNone;
 }
 
 // Old compilers wrote GLSL's barrier() without semantics, and drivers order memory all the same.
@@ -114,7 +117,8 @@ void atomic(Frame& frame, Instruction instruction, AtomicOp op) {
   const size_t first = is_store ? 1 : 3;
   const auto order = [&](Semantics one_way) {
     add_barrier(frame.b, {.memory = ordered_reach(frame, instruction.id(first + 1),
-                                                  instruction.id(first + 2), one_way | kBothWays)});
+                                                  instruction.id(first + 2),
+                                                  bits_of_all(one_way, kBothWays))});
   };
   order(Semantics::Release);
   const Value old = access_atomically(frame, instruction, frame.pointer(instruction.id(first)), op);

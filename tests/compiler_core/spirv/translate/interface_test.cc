@@ -9,6 +9,8 @@ namespace {
 
 using exec::Builtin;
 using ir::Mode;
+using testing::Each;
+using testing::Field;
 using testing::UnorderedElementsAre;
 
 // As "builtin@location.component", with "[]" if per-vertex.
@@ -40,6 +42,24 @@ TEST(Interface, SplitsBlocksAndKeepsOnlyDeclaredOutputsAndUsedInputs) {
   EXPECT_THAT(places(shader, Mode::kInput), ElementsAre("@1.2"));
   EXPECT_THAT(places(shader, Mode::kOutput),
               UnorderedElementsAre("position@0.0", "@2.0", "@4.0", "@6.0", "@9.0"));
+}
+
+TEST(Interface, CapturesTheMembersOfAStructInTurn) {
+  const ir::Shader shader = translated(glsl(Stage::kVertex, R"(
+    struct Pair { vec3 first; double second; };
+    layout(location = 0, xfb_buffer = 1, xfb_stride = 40, xfb_offset = 8) out Pair pair;
+    void main() {})"));
+  using ir::Variable;
+  EXPECT_THAT(shader.variables, ElementsAre(Field(&Variable::feedback_offset, 8),
+                                            Field(&Variable::feedback_offset, 24)));
+  EXPECT_THAT(shader.variables, Each(Field(&Variable::feedback_stride, 40)));
+}
+
+TEST(Interface, RefusesAnArrayOfBlocksWithMixedInterpolation) {
+  EXPECT_THAT(translation_verdict(glsl(Stage::kFragment, R"(
+    layout(location = 0) in Mixed { float a; flat float b; } blocks[2];
+    void main() { gl_FragDepth = blocks[1].b; })")),
+              is_unsupported("interpolate differently"));
 }
 
 TEST(Interface, TellsPatchesFromVertices) {
