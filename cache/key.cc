@@ -4,13 +4,11 @@
 
 #include <utility>
 
+#include "compiler_core/exec/cpu_abi.h"
 #include "compiler_core/targets/presets.h"
 
 namespace kiln::cache {
 namespace {
-
-// Rises when the way that a binary is loaded or called changes.
-constexpr uint64_t kAbiVersion = 1;
 
 // Not find_preset, whose `llvmpipe` would stand for the daemon's CPU.
 absl::StatusOr<v1::Target> find_portable_preset(const std::string& name) {
@@ -42,7 +40,7 @@ ResolvedSettings::ResolvedSettings(v1::CompileSettings settings)
 
 Digest make_key(const KeyParts& parts) {
   FieldHasher hasher;
-  hasher.add(kAbiVersion).add(parts.compiler).add(parts.module);
+  hasher.add(exec::kCpuAbiVersion).add(parts.compiler).add(parts.module);
   hasher.add(parts.entry).add(parts.stage).add(parts.settings.digest());
   for (const auto& [id, bits] : parts.specialisation) {
     hasher.add(static_cast<uint64_t>(id)).add(bits);

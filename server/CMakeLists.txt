@@ -17,8 +17,6 @@ kiln_program(kilnd
     spdlog::spdlog)
 target_compile_definitions(kilnd PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 
-if(TARGET kiln_compiler)
 kiln_program(kiln-worker SOURCES worker/main.cc
   USES kiln_compiler kiln_module_record kiln_spirv_module kiln_worker_loop)
 add_dependencies(kilnd kiln-worker)
-endif()
