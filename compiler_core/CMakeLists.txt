@@ -4,3 +4,7 @@ add_subdirectory(spirv)
 add_subdirectory(passes)
 add_subdirectory(interp)
 add_subdirectory(targets)
+
+kiln_library(kiln_compiler SOURCES compiler.cc
+  USES kiln_presets kiln_spirv_module
+  HIDES kiln_llvmpipe kiln_spirv_translate)

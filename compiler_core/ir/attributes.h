@@ -81,6 +81,11 @@ struct Swizzle {
   // The source of each component, in four bits; the first is lowest.
   uint64_t packed = 0;
 
+  static Swizzle of(std::span<const uint32_t> sources) {
+    Swizzle swizzle;
+    for (size_t i = 0; i < sources.size(); ++i) swizzle.set(i, sources[i]);
+    return swizzle;
+  }
   uint32_t operator[](size_t component) const { return packed >> (4 * component) & 15U; }
   void set(size_t component, uint64_t source) { packed |= source << (4 * component); }
   void fields(auto&& visit) { visit("from", packed); }

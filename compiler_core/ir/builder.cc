@@ -158,9 +158,7 @@ Value Builder::extract(Value vector, size_t component) { return slice(vector, co
 
 Value Builder::swizzle(Value vector, std::span<const uint32_t> components) {
   if (!type(vector).is_vector()) return splat(vector, components.size());
-  Swizzle packed;
-  for (size_t i = 0; i < components.size(); ++i) packed.set(i, components[i]);
-  return emit(Op::kSwizzle, type(vector).widened(components.size()), {vector}, packed);
+  return emit(Op::kSwizzle, type(vector).widened(components.size()), {vector}, Swizzle::of(components));
 }
 
 Value Builder::slice(Value vector, size_t first, size_t count) {

@@ -71,6 +71,7 @@ class Builder {
   void set_masked() { function_.masked_ = true; }
   // Offers each operation to the lowerings in turn. What one builds, only those after it see.
   void set_lowerings(std::span<const Lowering> lowerings) { lowerings_ = lowerings; }
+  bool is_exact() const { return exact_; }
   bool lowered_any() const { return lowered_any_; }
   // Whether the float operations built from now on are exact. Returns the setting before.
   bool set_exact(bool exact) { return std::exchange(exact_, exact); }

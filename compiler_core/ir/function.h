@@ -176,16 +176,17 @@ bool is_pure(Op op, Attributes attributes);
 // Whether a masked function must tell the operation which lanes are active.
 bool takes_mask(Op op);
 
-// A fact for each instruction of a function.
-template <typename T>
-class ValueMap {
+// A fact for each of some handles, which count from zero.
+template <typename Handle, typename T>
+class SideTable {
  public:
-  ValueMap() = default;
-  explicit ValueMap(const Function& function, const T& initial = T{})
-      : facts_(function.size(), Cell{initial}) {}
+  SideTable() = default;
+  // There is a handle for each element of `owner`.
+  explicit SideTable(const auto& owner, const T& initial = T{})
+      : facts_(owner.size(), Cell{initial}) {}
 
-  T& operator[](Value value) { return facts_[index_of(value)].fact; }
-  const T& operator[](Value value) const { return facts_[index_of(value)].fact; }
+  T& operator[](Handle handle) { return facts_[index_of(handle)].fact; }
+  const T& operator[](Handle handle) const { return facts_[index_of(handle)].fact; }
 
  private:
   // Keeps std::vector<bool> away.
@@ -194,5 +195,9 @@ class ValueMap {
   };
   std::vector<Cell> facts_;
 };
+
+// A fact for each instruction of a function.
+template <typename T>
+using ValueMap = SideTable<Value, T>;
 
 }  // namespace kiln::ir

@@ -102,17 +102,17 @@ ValueRange receivers_of(const Function& function, Value branch) {
   return function.op(branch) == Op::kBreak ? function.results(scope) : function.params(scope);
 }
 
-Builder builder_like(const Function& function) {
-  Builder builder(types_of(function, function.params(kFunctionScope)));
+Builder builder_like(const Function& function, Simplification level) {
+  Builder builder(types_of(function, function.params(kFunctionScope)), level);
   builder.reserve(function.size());
   if (function.is_masked()) builder.set_masked();
   return builder;
 }
 
-bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings) {
+bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings, Simplification level) {
   bool progress = false;
   for (Function& function : shader.functions) {
-    Builder builder = builder_like(function);
+    Builder builder = builder_like(function, level);
     builder.set_lowerings(lowerings);
     Rewriter(builder, function).run();
     if (!builder.lowered_any()) continue;

@@ -59,7 +59,7 @@ class Rewriter {
 ValueRange receivers_of(const Function& function, Value branch);
 
 // A builder for the replacement of a function.
-Builder builder_like(const Function& function);
+Builder builder_like(const Function& function, Simplification level = Simplification::kFull);
 
 // Replaces a function with what `Pass(builder, function, arguments...)` builds.
 template <typename Pass = Rewriter>
@@ -71,6 +71,6 @@ void rewrite(Function& function, auto&&... arguments) {
 
 // Offers every operation of a shader to each lowering in turn, with the same result as a sweep for
 // each. Returns whether any took one. If none did, the shader is untouched, so analyses of it hold.
-bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings);
+bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings, Simplification level = Simplification::kFull);
 
 }  // namespace kiln::ir

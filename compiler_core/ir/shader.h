@@ -36,6 +36,7 @@ class Shapes {
   size_t size() const { return entries_.size(); }
   // An element or member, or a vector's component.
   ShapeId part(ShapeId id, size_t position) const;
+  uint32_t component_count(ShapeId id) const { return entries_[index_of(id)].components; }
   // The scalars and vectors in a shape.
   uint32_t leaf_count(ShapeId id) const { return entries_[index_of(id)].leaves; }
 
@@ -128,6 +129,7 @@ struct Shader {
   std::vector<Function> functions;
 
   const Function& entry() const { return functions.back(); }
+  Function& entry() { return functions.back(); }
   const Variable& operator[](VariableId id) const { return variables[index_of(id)]; }
   const exec::Binding& operator[](BindingId id) const { return bindings[index_of(id)]; }
 
@@ -145,6 +147,10 @@ struct Shader {
     return static_cast<FunctionId>(functions.size() - 1);
   }
 };
+
+// A fact for each variable of a shader.
+template <typename T>
+using VariableMap = SideTable<VariableId, T>;
 
 // The type that system_value gives, or void for a built-in that is not one.
 Type type_of(Builtin builtin);

@@ -1,1 +1,2 @@
 kiln_library(kiln_presets SOURCES presets.cc USES kiln_compile_proto absl::statusor absl::strings)
+add_subdirectory(llvmpipe)

@@ -1,0 +1,1 @@
+kiln_program(time_core SOURCES time_core.cc USES kiln_compiler kiln_test_support absl::str_format)

@@ -1,0 +1,107 @@
+#include "compiler_core/compiler.h"
+
+#include <absl/strings/str_cat.h>
+
+#include <map>
+#include <optional>
+
+#include "compiler_core/ir/io_layout.h"
+#include "compiler_core/ir/serialise.h"
+#include "compiler_core/ir/text.h"
+#include "compiler_core/passes/recipes.h"
+#include "compiler_core/spirv/translate/translate.h"
+#include "compiler_core/support/status.h"
+#include "compiler_core/targets/llvmpipe/llvmpipe.h"
+
+namespace kiln {
+namespace {
+
+// Notes the passes as they run, and prints the IR after one of them. A pass that runs again is
+// "name.2", then "name.3".
+class PassLog {
+ public:
+  explicit PassLog(std::string wanted) : wanted_(std::move(wanted)) {}
+
+  void note(std::string_view pass, const ir::Shader& shader) {
+    std::string name(pass);
+    if (const int run = ++runs_[name]; run > 1) absl::StrAppend(&name, ".", run);
+    absl::StrAppend(&names_, name, "\n");
+    if (name == wanted_) text_ = ir::print(shader);
+  }
+
+  const std::string& names() const { return names_; }
+  const std::string& text() const {
+    if (!text_) refuse_invalid("no pass '" + wanted_ + "' ran for this shader; these did:\n" + names_);
+    return *text_;
+  }
+
+ private:
+  const std::string wanted_;
+  std::map<std::string, int> runs_;
+  std::string names_;
+  std::optional<std::string> text_;
+};
+
+}  // namespace
+
+struct Compiler::BackEnds {
+  BackEnds() { by_device[v1::Target::kCpu] = llvmpipe::make_back_end(); }
+  BackEnd& of(const v1::CompileSettings& settings) { return *by_device.at(settings.target().device_case()); }
+
+  std::map<v1::Target::DeviceCase, std::unique_ptr<BackEnd>> by_device;
+};
+
+Compiler::Compiler() : back_ends_(std::make_unique<BackEnds>()) {}
+Compiler::~Compiler() = default;
+
+absl::StatusOr<Preprocessed> Compiler::preprocess(const spirv::Module& module,
+                                                  const spirv::EntryPoint& entry_point,
+                                                  const spirv::Specialisation& specialisation) {
+  return catch_refusal([&]() -> Preprocessed {
+    auto shader = std::make_shared<ir::Shader>(spirv::translate(module, entry_point, specialisation));
+    passes::Pipeline pipeline(*shader);
+    passes::preprocess(pipeline);
+    return shader;
+  });
+}
+
+absl::StatusOr<Artifact> Compiler::compile(const Preprocessed& shader, const v1::CompileSettings& settings) {
+  return catch_refusal([&] {
+    BackEnd& back_end = back_ends_->of(settings);
+    ir::Shader own = *shader;
+    passes::Pipeline pipeline(own);
+    Artifact artifact;
+    back_end.optimise(pipeline, settings);
+    artifact.ir = ir::serialise(own);
+    back_end.lower(pipeline, settings);
+    artifact.binary = back_end.generate(own, settings, artifact.stats);
+    return artifact;
+  });
+}
+
+absl::StatusOr<std::string> Compiler::inspect(const spirv::Module& module, const spirv::EntryPoint& entry_point,
+                                              const spirv::Specialisation& specialisation,
+                                              const v1::CompileSettings& settings, const View& view) {
+  return catch_refusal([&]() -> std::string {
+    BackEnd& back_end = back_ends_->of(settings);
+    PassLog log(view.after_pass);
+    ir::Shader shader = spirv::translate(module, entry_point, specialisation);
+    log.note("translate", shader);
+    passes::Pipeline pipeline(shader, std::bind_front(&PassLog::note, &log));
+    passes::preprocess(pipeline);
+    back_end.optimise(pipeline, settings);
+    if (view.kind == View::Kind::kIr && view.after_pass.empty()) return ir::print(shader);
+    back_end.lower(pipeline, settings);
+
+    switch (view.kind) {
+      case View::Kind::kPassNames: return log.names();
+      case View::Kind::kIr: return log.text();
+      case View::Kind::kInterface: return ir::print(ir::describe_interface(shader));
+      case View::Kind::kDisassembly: break;
+    }
+    v1::ShaderStats stats;
+    return back_end.disassemble(back_end.generate(shader, settings, stats), settings);
+  });
+}
+
+}  // namespace kiln

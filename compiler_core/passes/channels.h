@@ -1,0 +1,22 @@
+// Where a vector's components come from, for back ends whose registers hold four channels.
+
+#pragma once
+
+#include "compiler_core/ir/function.h"
+
+namespace kiln::passes {
+
+struct Channel {
+  ir::Value source;
+  uint32_t component;
+
+  auto operator<=>(const Channel&) const = default;
+};
+
+// Looks through a swizzle, which such a back end gets for nothing.
+inline Channel channel_of(const ir::Function& function, ir::Value value, uint32_t component = 0) {
+  if (function.op(value) != ir::Op::kSwizzle) return {value, component};
+  return {function.operand(value, 0), function[value].as<ir::Swizzle>()[component]};
+}
+
+}  // namespace kiln::passes

@@ -1,0 +1,106 @@
+// The passes that any target may use. Each is in the file of its name, and returns whether it
+// changed the shader. All but inline_calls need a shader whose calls have been inlined.
+
+#pragma once
+
+#include <cstdint>
+
+#include "compiler_core/ir/shader.h"
+
+namespace kiln::passes {
+
+using ir::Shader;
+
+// Leaves only the entry point.
+bool inline_calls(Shader& shader);
+
+// Variables.
+
+// Gives each output a local stand-in, which is written out at the end or when a vertex is emitted.
+bool shadow_outputs(Shader& shader);
+// Turns copy_var into loads and stores.
+bool expand_copies(Shader& shader);
+// Splits local structs and arrays into their parts, as deep as their indices are constant.
+bool split_variables(Shader& shader);
+// Turns local scalars and vectors into SSA values.
+bool promote_variables(Shader& shader);
+// Moves local arrays that only ever hold constants to the shader's constant data.
+bool extract_constant_tables(Shader& shader);
+
+struct IndirectOptions {
+  // Local variables that are larger keep their indices.
+  uint32_t max_bytes = 0;
+};
+// Turns a computed index into a choice among constant ones: for small local variables, and for
+// components of any vector or compact array.
+bool expand_indirect_refs(Shader& shader, IndirectOptions options);
+// Moves all local variables to scratch memory, a component to a word (or two, for 64 bits).
+bool lower_variables_to_scratch(Shader& shader);
+// Removes local variables that are never read, and unread inputs that have no location yet.
+bool remove_dead_variables(Shader& shader);
+
+// Inputs, outputs and loose uniforms.
+
+struct IoOptions {
+  ir::Mode mode;
+  ir::IoLayout layout;
+};
+// Gives a mode's variables consecutive driver locations, those with only constant indices first.
+bool assign_locations(Shader& shader, IoOptions options);
+// Assigns locations, then turns the mode's variable accesses into load_io and its relatives.
+// Needs expand_copies and expand_indirect_refs.
+bool lower_io(Shader& shader, IoOptions options);
+
+enum class UniformLoads : uint8_t { kByByte, kBySlot };
+// Makes lowered loose uniforms into uniform buffer 0, and moves the other uniform buffers up by one.
+bool lower_uniforms_to_buffer(Shader& shader, UniformLoads loads);
+
+// Optimisation.
+
+bool remove_dead_code(Shader& shader);
+// Splits vector arithmetic, params and results into scalars.
+bool scalarise(Shader& shader);
+// Turns `if c { leave } rest` into `if c { } else { rest }`.
+bool nest_early_exits(Shader& shader);
+
+struct FlattenOptions {
+  // The most that both arms together may cost, in additions.
+  uint32_t max_cost = 0;
+};
+// If-conversion: runs both arms of a harmless if, and selects its results.
+bool flatten_ifs(Shader& shader, FlattenOptions options);
+
+struct UnrollOptions {
+  // The most that an unrolled loop may cost, in additions.
+  uint32_t max_cost = 0;
+  // The same, for a loop whose unrolling makes a local variable's index constant.
+  uint32_t max_cost_if_indexing = 0;
+};
+// Unrolls innermost loops that have a constant trip count.
+bool unroll_loops(Shader& shader, UnrollOptions options);
+// Moves what a loop does not change to before it.
+bool hoist_invariants(Shader& shader);
+// Moves values into the one arm that uses them.
+bool sink_values(Shader& shader);
+
+struct ForwardOptions {
+  // A store to a buffer may be out of range and dropped, so a later load cannot take its value.
+  bool robust = false;
+};
+// Replaces loads by the value last loaded from or stored to the same place, or by constant data.
+bool forward_memory(Shader& shader, ForwardOptions options);
+
+// Leaving structured divergence.
+
+// Makes all control flow uniform, with explicit masks of the active lanes. Needs scalarise, and a
+// shader with no terminate. Leaves local variables for promote_variables.
+bool lower_to_masks(Shader& shader);
+
+// For back ends whose registers hold four channels.
+
+// After a vector is built, later instructions read its sources out of it.
+bool read_sources_from_vectors(Shader& shader);
+// Builds vectors by masked writes, one for each source register.
+bool lower_vectors_to_write_masks(Shader& shader);
+
+}  // namespace kiln::passes

@@ -1,0 +1,46 @@
+#include "compiler_core/passes/recipes.h"
+
+namespace kiln::passes {
+namespace {
+
+// Each round unrolls one level of a nest.
+constexpr int kUnrollRounds = 3;
+
+void tidy(Pipeline& pipeline, const OptimiseOptions& options) {
+  KILN_PASS(pipeline, forward_memory, options.forward);
+  KILN_PASS(pipeline, nest_early_exits);
+  KILN_PASS(pipeline, remove_dead_code);
+  if (KILN_PASS(pipeline, flatten_ifs, options.flatten)) KILN_PASS(pipeline, remove_dead_code);
+}
+
+}  // namespace
+
+void preprocess(Pipeline& pipeline) {
+  KILN_PASS(pipeline, inline_calls);
+  KILN_PASS(pipeline, shadow_outputs);
+  KILN_PASS(pipeline, expand_copies);
+  KILN_PASS(pipeline, split_variables);
+  KILN_PASS(pipeline, promote_variables);
+  // Indices that came through variables may be constant now.
+  if (KILN_PASS(pipeline, split_variables)) KILN_PASS(pipeline, promote_variables);
+  KILN_PASS(pipeline, extract_constant_tables);
+  KILN_PASS(pipeline, remove_dead_code);
+  KILN_PASS(pipeline, remove_dead_variables);
+}
+
+void promote_to_scalars(Pipeline& pipeline) {
+  KILN_PASS(pipeline, split_variables);
+  if (KILN_PASS(pipeline, promote_variables)) KILN_PASS(pipeline, scalarise);
+}
+
+void optimise(Pipeline& pipeline, const OptimiseOptions& options) {
+  tidy(pipeline, options);
+  for (int round = 0; round < kUnrollRounds; ++round) {
+    if (!KILN_PASS(pipeline, unroll_loops, options.unroll)) break;
+    promote_to_scalars(pipeline);
+    tidy(pipeline, options);
+  }
+  KILN_PASS(pipeline, remove_dead_variables);
+}
+
+}  // namespace kiln::passes

@@ -1,0 +1,24 @@
+// The runs of passes that all targets share.
+
+#pragma once
+
+#include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/pipeline.h"
+
+namespace kiln::passes {
+
+// Once for a module, whatever the targets: one function, in SSA, with its vectors still whole.
+void preprocess(Pipeline& pipeline);
+
+struct OptimiseOptions {
+  FlattenOptions flatten;
+  UnrollOptions unroll;
+  ForwardOptions forward;
+};
+// A fixed number of rounds, on scalarised code.
+void optimise(Pipeline& pipeline, const OptimiseOptions& options);
+
+// Turns what local variables it can into scalar SSA values.
+void promote_to_scalars(Pipeline& pipeline);
+
+}  // namespace kiln::passes

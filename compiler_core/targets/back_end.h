@@ -1,0 +1,28 @@
+// What a target gives the compiler.
+
+#pragma once
+
+#include <kiln/v1/compile.pb.h>
+
+#include <string>
+#include <string_view>
+
+#include "compiler_core/passes/pipeline.h"
+
+namespace kiln {
+
+// The three steps run in order, on a preprocessed shader. They throw Refusals.
+class BackEnd {
+ public:
+  virtual ~BackEnd() = default;
+
+  // Gives the IR that is stored, which the interpreter can still run.
+  virtual void optimise(passes::Pipeline& pipeline, const v1::CompileSettings& settings) = 0;
+  // Gives the IR that code is generated from.
+  virtual void lower(passes::Pipeline& pipeline, const v1::CompileSettings& settings) = 0;
+  virtual std::string generate(const ir::Shader& shader, const v1::CompileSettings& settings, v1::ShaderStats& stats) = 0;
+
+  virtual std::string disassemble(std::string_view binary, const v1::CompileSettings& settings) = 0;
+};
+
+}  // namespace kiln

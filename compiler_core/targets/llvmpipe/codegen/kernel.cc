@@ -1,0 +1,143 @@
+#include "compiler_core/targets/llvmpipe/codegen/kernel.h"
+
+namespace kiln::llvmpipe {
+
+using ir::Scalar;
+
+Kernel::Kernel(llvm::Module& module, const ir::Shader& source, const Machine& target)
+    : shader(source), machine(target), b(module.getContext()), preamble(module.getContext()) {
+  auto* type = llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, /*isVarArg=*/false);
+  function_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage,
+                                     llvm::StringRef(exec::kCpuEntrySymbol), module);
+  function_->addFnAttr(llvm::Attribute::NoUnwind);
+  function_->addFnAttr("no-jump-tables", "true");
+  // A large frame must touch the guard page rather than step over it.
+  function_->addFnAttr("probe-stack", "inline-asm");
+  function_->addFnAttr("prefer-vector-width", "512");
+  function_->addFnAttr("min-legal-vector-width", "512");
+  enter(new_block());
+  preamble.SetInsertPoint(b.GetInsertBlock());
+  body_ = new_block();
+  enter(body_);
+}
+
+void Kernel::finish() {
+  b.CreateRetVoid();
+  // One block rather than two lets selection fold the preamble's loads into their users.
+  llvm::BasicBlock* first = preamble.GetInsertBlock();
+  body_->splice(body_->begin(), first);
+  first->eraseFromParent();
+}
+
+llvm::Type* Kernel::scalar_type(Scalar scalar) const {
+  llvm::LLVMContext& context = b.getContext();
+  switch (scalar) {
+    case Scalar::kF16: return llvm::Type::getHalfTy(context);
+    case Scalar::kF32: return llvm::Type::getFloatTy(context);
+    case Scalar::kF64: return llvm::Type::getDoubleTy(context);
+    default: return llvm::Type::getIntNTy(context, ir::bits_of(scalar));
+  }
+}
+
+llvm::FixedVectorType* Kernel::lanes_of(llvm::Type* element) const {
+  return llvm::FixedVectorType::get(element, machine.lanes);
+}
+
+llvm::Constant* Kernel::constant(Scalar scalar, uint64_t bits) const {
+  llvm::Type* type = scalar_type(scalar);
+  const llvm::APInt number(ir::bits_of(scalar), bits);
+  if (!ir::is_float(scalar)) return llvm::ConstantInt::get(type, number);
+  return llvm::ConstantFP::get(type, llvm::APFloat(type->getFltSemantics(), number));
+}
+
+llvm::Constant* Kernel::ramp(uint32_t step, uint32_t run) const {
+  llvm::SmallVector<uint32_t, 16> values;
+  for (uint32_t lane = 0; lane < machine.lanes; ++lane) values.push_back(lane % run * step);
+  return llvm::ConstantDataVector::get(b.getContext(), values);
+}
+
+llvm::Value* Kernel::spread(llvm::Value* value) {
+  if (varies(value)) return value;
+  llvm::Value*& known = spread_[{b.GetInsertBlock(), value}];
+  if (known == nullptr) {
+    const bool widens = value->getType()->isIntegerTy(1) && has_wide_booleans();
+    known = b.CreateVectorSplat(machine.lanes, widens ? b.CreateSExt(value, b.getInt32Ty()) : value);
+  }
+  return known;
+}
+
+llvm::Type* Kernel::stored_type(Scalar scalar, bool varies) const {
+  if (!varies) return scalar_type(scalar);
+  return lanes_of(scalar_type(scalar == Scalar::kBool && has_wide_booleans() ? Scalar::kI32 : scalar));
+}
+
+llvm::Value* Kernel::to_predicate(llvm::Value* boolean) {
+  if (!varies(boolean) || !has_wide_booleans()) return boolean;
+  if (auto* widened = llvm::dyn_cast<llvm::SExtInst>(boolean);
+      widened != nullptr && widened->getParent() == b.GetInsertBlock()) {
+    return widened->getOperand(0);
+  }
+  return b.CreateIsNeg(boolean);
+}
+
+llvm::Value* Kernel::to_boolean(llvm::Value* predicate) {
+  if (!varies(predicate) || !has_wide_booleans()) return predicate;
+  return b.CreateSExt(predicate, lanes_of(b.getInt32Ty()));
+}
+
+llvm::Value* Kernel::lane_bits(llvm::Value* predicate) {
+  if (is_all_ones(predicate)) return b.getInt32((1U << machine.lanes) - 1);
+  return b.CreateZExt(b.CreateBitCast(predicate, b.getIntNTy(machine.lanes)), b.getInt32Ty());
+}
+
+llvm::Value* Kernel::all(llvm::Value* predicate) {
+  return b.CreateICmpEQ(lane_bits(predicate), b.getInt32((1U << machine.lanes) - 1));
+}
+
+llvm::Value* Kernel::first_lane(llvm::Value* predicate) {
+  if (is_all_ones(predicate)) return b.getInt32(0);
+  return b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, lane_bits(predicate), b.getTrue());
+}
+
+llvm::Value* Kernel::read_lane(Scalar scalar, llvm::Value* value, llvm::Value* lane) {
+  if (!varies(value)) return value;
+  llvm::Value* element = b.CreateExtractElement(value, lane);
+  return scalar == Scalar::kBool ? b.CreateIsNotNull(element) : element;
+}
+
+bool Kernel::is_fixed(const llvm::Value* value) const {
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+  return instruction == nullptr || instruction->getParent() == preamble.GetInsertBlock();
+}
+
+llvm::Value* Kernel::field(size_t offset, llvm::Type* type) {
+  llvm::Value*& known = fields_[offset];
+  if (known == nullptr) {
+    known = preamble.CreateLoad(type, preamble.CreatePtrAdd(context(), b.getInt64(offset)));
+  }
+  return known;
+}
+
+llvm::BasicBlock* Kernel::new_block() { return llvm::BasicBlock::Create(b.getContext(), "", function_); }
+
+void Kernel::enter(llvm::BasicBlock* block) {
+  if (b.GetInsertBlock() != nullptr) block->moveAfter(b.GetInsertBlock());
+  b.SetInsertPoint(block);
+}
+
+void Kernel::repeat(uint32_t count, llvm::function_ref<void(llvm::Value*)> body) {
+  llvm::BasicBlock* before = b.GetInsertBlock();
+  llvm::BasicBlock* head = new_block();
+  llvm::BasicBlock* after = new_block();
+  b.CreateBr(head);
+  enter(head);
+  llvm::PHINode* index = b.CreatePHI(b.getInt32Ty(), 2);
+  body(index);
+  llvm::Value* next = b.CreateAdd(index, b.getInt32(1));
+  index->addIncoming(b.getInt32(0), before);
+  index->addIncoming(next, b.GetInsertBlock());
+  b.CreateCondBr(b.CreateICmpNE(next, b.getInt32(count)), head, after);
+  enter(after);
+}
+
+}  // namespace kiln::llvmpipe

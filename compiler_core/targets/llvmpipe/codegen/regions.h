@@ -1,0 +1,48 @@
+// Finds the memory behind a handle or a space.
+
+#pragma once
+
+#include <map>
+
+#include "compiler_core/targets/llvmpipe/codegen/kernel.h"
+
+namespace kiln::llvmpipe {
+
+// Bytes that an access must stay inside. Where handles vary, so do `data` and `size`.
+struct Region {
+  llvm::Value* data = nullptr;
+  // Of the offsets' type.
+  llvm::Value* size = nullptr;
+  // The size is at least this.
+  uint64_t known_size = 0;
+  // The caller has promised to stay in range.
+  bool is_trusted = false;
+  // Other threads may use it meanwhile.
+  bool is_shared_by_threads = false;
+};
+
+class Regions {
+ public:
+  explicit Regions(Kernel& kernel) : kernel_(kernel) {}
+
+  // What a resource instruction gives.
+  llvm::Value* handle(ir::BindingId binding, llvm::Value* index);
+  // `base` is the access's operand, and `handle` its LLVM value.
+  Region of(ir::Space space, ir::Value base, llvm::Value* handle);
+  Region of_size(llvm::Value* data, uint64_t size) const;
+
+ private:
+  Region buffer(llvm::IRBuilder<>& b, llvm::Value* handle);
+  llvm::Value* constant_data();
+
+  Kernel& kernel_;
+  // What was built in the preamble.
+  std::map<std::pair<ir::BindingId, uint64_t>, llvm::Value*> fixed_handles_;
+  llvm::DenseMap<llvm::Value*, Region> fixed_buffers_;
+  llvm::Value* constant_data_ = nullptr;
+};
+
+// The bytes that are always readable behind the base of an access.
+uint64_t known_size(const ir::Shader& shader, ir::Space space, ir::Value base);
+
+}  // namespace kiln::llvmpipe

@@ -1,0 +1,78 @@
+// The SoA path. soa_control.cc has its values and control flow, soa_operations.cc all else.
+
+#pragma once
+
+#include <vector>
+
+#include "compiler_core/ir/divergence.h"
+#include "compiler_core/targets/llvmpipe/codegen/lane_memory.h"
+#include "compiler_core/targets/llvmpipe/codegen/memory.h"
+#include "compiler_core/targets/llvmpipe/codegen/workgroup_loop.h"
+
+namespace kiln::llvmpipe {
+
+class SoaEmitter {
+ public:
+  SoaEmitter(llvm::Module& module, const ir::Shader& shader, const Machine& machine);
+  uint32_t run();
+
+ private:
+  // One component of an IR value.
+  struct Slot {
+    llvm::Value* value = nullptr;
+    // Set if it lives across a barrier.
+    WorkgroupLoop::Kept kept;
+    // The last time that it was read back from the frame.
+    llvm::Instruction* recalled = nullptr;
+  };
+  struct Labels {
+    llvm::BasicBlock* head = nullptr;
+    llvm::BasicBlock* end = nullptr;
+  };
+
+  void number_slots();
+  Slot& slot(ir::Value value, uint32_t component) { return slots_[first_slots_[value] + component]; }
+  // As the instruction in hand sees it.
+  llvm::Value* get(ir::Value value, uint32_t component = 0);
+  Components get_all(ir::Value value);
+  llvm::Value* operand(size_t position) { return get(function_.operand(at_, position)); }
+  llvm::Value* active_lanes();
+  void define(ir::Value value, const Components& components);
+
+  void emit_arm(ir::ValueRange arm);
+  void emit_scope(ir::Value scope);
+  llvm::BasicBlock* new_merge(ir::ValueRange receivers);
+  void enter_merge(llvm::BasicBlock* block, ir::ValueRange receivers);
+  void jump(ir::Value branch, llvm::BasicBlock* to);
+
+  Components emit_operation(const ir::Instr& instr);
+  llvm::Value* emit_arithmetic(const ir::Instr& instr);
+  Components emit_system_value(ir::Builtin builtin);
+  llvm::Value* emit_shuffle();
+  Components emit_memory(const ir::Instr& instr);
+  Components emit_io(const ir::Instr& instr);
+  Components emit_patch_io(const ir::Instr& instr, Region region, llvm::Value* word);
+  Components emit_lane_access(LaneMemory memory, llvm::Value* word);
+  Components emit_image(const ir::Instr& instr);
+  // What the load or store in hand moves.
+  ir::Type moved_type() const;
+
+  const ir::Function& function_;
+  Kernel kernel_;
+  llvm::IRBuilder<>& b_;
+  const ir::ScopeTree tree_;
+  const ir::Divergence divergence_;
+  const ir::ValueMap<LaneFacts> facts_;
+  const exec::Interface interface_;
+  Regions regions_;
+  WorkgroupLoop workgroup_;
+
+  ir::ValueMap<uint32_t> first_slots_;
+  std::vector<Slot> slots_;
+  // A bit for each component that something uses.
+  ir::ValueMap<uint16_t> wanted_;
+  llvm::DenseMap<size_t, Labels> labels_;
+  ir::Value at_ = ir::kFunctionScope;
+};
+
+}  // namespace kiln::llvmpipe

@@ -1,0 +1,35 @@
+#include "compiler_core/ir/rewriter.h"
+#include "compiler_core/targets/llvmpipe/passes.h"
+
+namespace kiln::llvmpipe {
+namespace {
+
+using namespace ir;
+
+// Straight code that only computes its own outputs can run on whatever a spare lane holds.
+bool minds_spare_lanes(const Function& function) {
+  for (const Value value : function.all()) {
+    const Op op = function.op(value);
+    if (op == Op::kStoreVar || op == Op::kDerive || op == Op::kInterpolateVar) continue;
+    if (op == Op::kLoop || has(op, kConvergent) || function.has_effect(value)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+bool guard_spare_lanes(Shader& shader, const Machine& machine) {
+  const bool is_needed = exec::runs_as_workgroup(shader.launch.stage)
+                             ? shader.launch.workgroup_invocations() % machine.lanes != 0
+                             : minds_spare_lanes(shader.entry());
+  if (!is_needed) return false;
+
+  Builder b = builder_like(shader.entry());
+  const Value is_live = b.ult(b.system_value(Builtin::kLane), b.system_value(Builtin::kLiveLanes));
+  Rewriter(b, shader.entry()).run(b.begin_if(is_live), {});
+  b.end();
+  shader.entry() = b.finish();
+  return true;
+}
+
+}  // namespace kiln::llvmpipe

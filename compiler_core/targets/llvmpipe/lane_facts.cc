@@ -1,0 +1,139 @@
+#include "compiler_core/targets/llvmpipe/lane_facts.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace kiln::llvmpipe {
+namespace {
+
+using namespace ir;
+
+LaneFacts guessed(LaneFacts facts) {
+  facts.is_certain = false;
+  return facts;
+}
+
+class LaneAnalysis {
+ public:
+  LaneAnalysis(const Shader& shader, const ScopeTree& tree, const Machine& machine)
+      : function_(shader.entry()),
+        tree_(tree),
+        lanes_(machine.lanes),
+        subgroups_(machine.subgroups(shader.launch)),
+        facts_(function_) {}
+
+  ValueMap<LaneFacts> run(const Divergence& divergence) && {
+    for (const Value value : function_.all()) {
+      LaneFacts facts = divergence.is_divergent(value) ? pattern_of(value) : LaneFacts{.run = lanes_, .repeats = true};
+      facts.max = function_.type(value) == kI32 ? std::min<uint64_t>(bound_of(value), UINT32_MAX) : UINT32_MAX;
+      facts_[value] = facts;
+    }
+    return std::move(facts_);
+  }
+
+ private:
+  const LaneFacts& of(Value value, size_t operand) const { return facts_[function_.operand(value, operand)]; }
+  std::optional<uint64_t> constant(Value value) const { return function_.constant(function_.operand(value, 1)); }
+  bool is_lane(Value value) const {
+    return function_.op(value) == Op::kSystemValue && function_[value].as<SystemValue>().builtin == Builtin::kLane;
+  }
+
+  // What all operands agree on, with a given stride.
+  LaneFacts combined(Value value, uint32_t stride) const {
+    LaneFacts facts{.run = lanes_, .stride = stride, .repeats = true};
+    for (const Value operand : function_.operands(value)) {
+      facts.run = std::min(facts.run, facts_[operand].run);
+      facts.is_certain &= facts_[operand].is_certain;
+      facts.repeats &= facts_[operand].repeats;
+    }
+    return facts;
+  }
+
+  // A merged value probably goes on as it began.
+  LaneFacts pattern_of_merge(Value value) const {
+    const Value scope = function_.target(value);
+    if (function_.op(value) == Op::kParam) return guessed(of(scope, index_of(value) - index_of(scope) - 1));
+    const size_t position = index_of(value) - index_of(function_.end_of(scope)) - 1;
+    for (const Value exit : tree_.exits(scope)) {
+      if (function_.op(exit) == Op::kBreak && of(exit, position).stride != 0) return guessed(of(exit, position));
+    }
+    return {};
+  }
+
+  // The low or the high bits of the lane number.
+  std::optional<LaneFacts> pattern_of_lane_bits(Value value) const {
+    const Op op = function_.op(value);
+    if ((op != Op::kIand && op != Op::kUshr) || !is_lane(function_.operand(value, 0))) return std::nullopt;
+    const uint64_t bits = constant(value).value_or(lanes_);
+    if (op == Op::kUshr && bits < 5) return LaneFacts{.run = std::min(1U << bits, lanes_)};
+    if (op == Op::kUshr || !std::has_single_bit(bits + 1) || bits >= lanes_) return std::nullopt;
+    return LaneFacts{.run = static_cast<uint32_t>(bits + 1), .stride = 1, .repeats = true};
+  }
+
+  LaneFacts pattern_of(Value value) const {
+    const Op op = function_.op(value);
+    if (is_lane(value)) return {.run = lanes_, .stride = 1, .repeats = true};
+    if (op == Op::kParam || op == Op::kResult) return pattern_of_merge(value);
+    if (!is_alu(op)) return {};
+    if (const auto facts = pattern_of_lane_bits(value)) return *facts;
+
+    const auto operands = function_.operands(value);
+    if (std::ranges::all_of(operands, [&](Value operand) { return facts_[operand].stride == 0; })) {
+      return combined(value, 0);
+    }
+    if (function_.type(value) != kI32) return {};
+    const uint32_t first = of(value, 0).stride;
+    switch (op) {
+      case Op::kIadd: return combined(value, first + of(value, 1).stride);
+      case Op::kIsub: return combined(value, first - of(value, 1).stride);
+      case Op::kImul: return constant(value) ? combined(value, first * *constant(value)) : LaneFacts{};
+      case Op::kShl: return constant(value) ? combined(value, first << *constant(value) % 32) : LaneFacts{};
+      case Op::kSmin:
+      case Op::kSmax:
+      case Op::kUmin:
+      case Op::kUmax: return guessed(combined(value, first != 0 ? first : of(value, 1).stride));
+      case Op::kSelect: {
+        LaneFacts facts = guessed(of(value, of(value, 1).stride != 0 ? 1 : 2));
+        facts.repeats = false;
+        return facts;
+      }
+      default: return {};
+    }
+  }
+
+  // May be past 32 bits, where the value may wrap.
+  uint64_t bound_of(Value value) const {
+    const auto max = [&](size_t operand) -> uint64_t { return of(value, operand).max; };
+    switch (function_.op(value)) {
+      case Op::kConstant: return *function_.constant(value);
+      case Op::kSystemValue:
+        if (function_[value].as<SystemValue>().builtin == Builtin::kSubgroupId) return subgroups_ - 1;
+        return is_lane(value) ? lanes_ - 1 : UINT32_MAX;
+      case Op::kIadd: return max(0) + max(1);
+      case Op::kImul: return max(0) * max(1);
+      case Op::kShl: return max(1) < 32 ? max(0) << max(1) : UINT32_MAX;
+      case Op::kUshr: return max(0) >> constant(value).value_or(0) % 32;
+      case Op::kUdiv: return max(0) / std::max<uint64_t>(constant(value).value_or(1), 1);
+      case Op::kUrem:
+      case Op::kIand:
+      case Op::kUmin: return std::min(max(0), max(1));
+      case Op::kSelect: return std::max(max(1), max(2));
+      default: return UINT32_MAX;
+    }
+  }
+
+  const Function& function_;
+  const ScopeTree& tree_;
+  const uint32_t lanes_;
+  const uint32_t subgroups_;
+  ValueMap<LaneFacts> facts_;
+};
+
+}  // namespace
+
+ValueMap<LaneFacts> find_lane_facts(const Shader& shader, const ScopeTree& tree,
+                                    const Divergence& divergence, const Machine& machine) {
+  return LaneAnalysis(shader, tree, machine).run(divergence);
+}
+
+}  // namespace kiln::llvmpipe

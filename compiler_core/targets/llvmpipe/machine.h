@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "compiler_core/exec/cpu_abi.h"
+
+namespace kiln::llvmpipe {
+
+// What lowering and code generation need to know of the target and the pipeline state.
+struct Machine {
+  exec::CpuIsa isa;
+  uint32_t lanes;
+  uint32_t samples;
+  bool robust;
+
+  // The subgroups that one call runs.
+  uint32_t subgroups(const exec::Launch& launch) const {
+    if (!exec::runs_as_workgroup(launch.stage)) return 1;
+    return (launch.workgroup_invocations() + lanes - 1) / lanes;
+  }
+};
+
+}  // namespace kiln::llvmpipe
