@@ -33,6 +33,9 @@ struct Options {
   uint32_t lanes = 8;
   // PipelineState.samples.
   uint32_t samples = 1;
+  // An OpenGL module's loose uniforms, until they are lowered to a buffer: for each location, the
+  // words of each of its rows. What is not given reads as zero.
+  exec::Attributes uniforms;
   // Instructions that subgroups may execute in all, after which the job is refused as over a limit.
   uint64_t step_limit = uint64_t{1} << 32;
   // With a seed, the interpreter takes the liberties that any implementation may: it errs within

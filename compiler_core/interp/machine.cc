@@ -50,7 +50,7 @@ Run::Run(const ir::Shader& run_shader, const exec::Job& run_job, const Options& 
       layout(shader),
       descriptors(shader.bindings, job),
       liberties(options),
-      io(shader, job) {
+      io(shader, job, options.uniforms) {
   if (options.variables_start_undefined) io.make_up_outputs(liberties);
 }
 

@@ -55,7 +55,7 @@ struct Run {
 
   const ir::Shader& shader;
   const exec::Job& job;
-  Options options;
+  const Options& options;
   Layout layout;
   exec::DescriptorTable descriptors;
   Liberties liberties;

@@ -25,8 +25,9 @@ bool may_discard(const ir::Shader& shader) {
 }
 
 std::array<uint32_t, 4>* words_of(const IoCell& cell, uint32_t item, uint32_t vertex) {
-  const size_t position = size_t{item} * cell.vertices + vertex;
-  if (cell.values == nullptr || vertex >= cell.vertices || position >= cell.values->size()) {
+  const size_t position =
+      cell.only_position ? *cell.only_position : size_t{item} * cell.vertices + vertex;
+  if (vertex >= cell.vertices || position >= cell.values->size()) {
     return nullptr;
   }
   return &(*cell.values)[position];
@@ -49,8 +50,12 @@ void IoCell::write(ir::Scalar scalar, uint32_t item, uint32_t vertex, uint64_t b
   if (ir::bits_of(scalar) == 64 && word + 1 < words->size()) (*words)[word + 1] = bits >> 32U;
 }
 
-StageIo::StageIo(const ir::Shader& shader, const exec::Job& job)
-    : shader_(shader), items_(job.items), input_vertices_(job.input_vertices), inputs_(job.inputs) {
+StageIo::StageIo(const ir::Shader& shader, const exec::Job& job, exec::Attributes uniforms)
+    : shader_(shader),
+      items_(job.items),
+      input_vertices_(job.input_vertices),
+      inputs_(job.inputs),
+      uniforms_(std::move(uniforms)) {
   for (const ir::Variable& variable : shader.variables) {
     std::vector<IoCell>& cells = cells_.emplace_back();
     if (variable.mode == ir::Mode::kLocal) continue;
@@ -79,12 +84,12 @@ std::vector<StageIo::Words>& StageIo::result(exec::AttributeKey key) {
 IoCell StageIo::first_cell(const ir::Variable& variable, const exec::IoRow& row) {
   const exec::AttributeKey key{row.slot, variable.per_vertex};
   if (variable.mode == ir::Mode::kInput) {
-    const auto found = inputs_.find(key);
-    return {.values = found == inputs_.end() ? nullptr : &found->second,
+    return {.values = &inputs_[key],
             .vertices = key.per_vertex ? input_vertices_ : 1,
             .interpolation = variable.interpolation};
   }
-  if (variable.mode != ir::Mode::kOutput) return {};
+  if (variable.mode == ir::Mode::kUniform)
+    return {.values = &uniforms_[key], .only_position = uniform_rows_[row.slot]++};
   if (shader_.launch.stage == Stage::kGeometry) {
     const exec::AttributeKey emitted{row.slot, true};
     result(emitted);

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -16,11 +17,13 @@ namespace kiln::interp {
 
 // One component of an input or output, for all items and vertices.
 struct IoCell {
-  // Null for an input that the job does not supply, and for a loose uniform.
+  // Empty for an input or uniform that was not supplied.
   std::vector<std::array<uint32_t, 4>>* values = nullptr;
   // For each item.
   uint32_t vertices = 1;
   uint32_t word = 0;
+  // Set for a uniform, which has one place for all items.
+  std::optional<uint32_t> only_position;
   exec::Interpolation interpolation = exec::Interpolation::kFlat;
 
   // What is out of range reads as zero, and is not written.
@@ -30,7 +33,7 @@ struct IoCell {
 
 class StageIo {
  public:
-  StageIo(const ir::Shader& shader, const exec::Job& job);
+  StageIo(const ir::Shader& shader, const exec::Job& job, exec::Attributes uniforms);
 
   // A variable's components in order, for one vertex.
   std::span<const IoCell> cells(ir::VariableId variable) const {
@@ -58,6 +61,8 @@ class StageIo {
   uint32_t items_;
   uint32_t input_vertices_;
   exec::Attributes inputs_;
+  exec::Attributes uniforms_;
+  std::map<exec::Slot, uint32_t> uniform_rows_;
   exec::Attributes results_;
   // A geometry shader's outputs until it emits them.
   exec::Attributes next_vertex_;

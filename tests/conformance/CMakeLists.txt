@@ -8,17 +8,30 @@ kiln_library(kiln_differential
   HIDES absl::str_format)
 
 kiln_library(kiln_executors
-  SOURCES executors/cpu.cc
+  SOURCES executors/cpu.cc executors/passes.cc executors/run_binary.cc
     executors/lavapipe/bindings.cc executors/lavapipe/device.cc executors/lavapipe/executor.cc
     executors/lavapipe/fragment.cc executors/lavapipe/pipeline.cc executors/lavapipe/vertex.cc
   USES kiln_differential kiln_presets
-  HIDES kiln_compiler kiln_runtime kiln_test_support Vulkan::Vulkan)
-target_compile_definitions(kiln_executors PRIVATE KILN_AARCH64_RUNNER="")
+  HIDES kiln_compiler kiln_passes kiln_runtime kiln_test_support Vulkan::Vulkan)
+
+include(executors/aarch64_runner.cmake)
+target_compile_definitions(kiln_executors PRIVATE KILN_AARCH64_RUNNER="${aarch64_runner}")
+if(aarch64_runner)
+  add_dependencies(kiln_executors kiln_aarch64_runner)
+endif()
 
 kiln_program(kiln_conformance SOURCES main.cc
   USES kiln_executors kiln_client absl::str_format CLI11::CLI11)
-set_target_properties(kiln_conformance PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 kiln_test(conformance_test SOURCES check_test.cc executors_test.cc
   USES kiln_executors kiln_test_support)
+
+kiln_program(corpus_conformance_test SOURCES corpus_test.cc
+  USES kiln_executors kiln_test_support GTest::gmock GTest::gtest_main)
+target_compile_definitions(corpus_conformance_test
+  PRIVATE KILN_CONFORMANCE="$<TARGET_FILE:kiln_conformance>")
+add_dependencies(corpus_conformance_test kiln_conformance)
+set_target_properties(kiln_conformance corpus_conformance_test PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+gtest_discover_tests(corpus_conformance_test DISCOVERY_MODE PRE_TEST
+  PROPERTIES LABELS corpus TIMEOUT 3600 RUN_SERIAL ON)

@@ -71,6 +71,7 @@ class Check {
 
   Outcome take_liberties(const Scenario& scenario, uint64_t seed) const {
     interp::Options options = plain_options();
+    options.uniforms = scenario.uniforms;
     options.liberty_seed = seed;
     options.bold_liberties = seed >= kModestLiberties && seed % 4 < 2;
     options.variables_start_undefined = !traits_.zeroes_variables;

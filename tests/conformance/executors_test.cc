@@ -1,4 +1,4 @@
-// Checks every executor on the shaders beside this file, and on the corpus.
+// Checks every executor on the shaders beside this file.
 
 #include "tests/conformance/executors/executors.h"
 
@@ -9,7 +9,6 @@
 #include "tests/conformance/check.h"
 #include "tests/support/files.h"
 #include "tests/support/glsl.h"
-#include "tests/support/test_data.h"
 
 namespace kiln::conformance {
 namespace {
@@ -17,6 +16,7 @@ namespace {
 struct Sample {
   const char* file;
   Stage stage;
+  std::string_view environment = "vulkan1.2";
 };
 
 constexpr auto kSamples = std::to_array<Sample>({
@@ -24,6 +24,7 @@ constexpr auto kSamples = std::to_array<Sample>({
     {"skinning.vert", Stage::kVertex},
     {"sampling.frag", Stage::kFragment},
     {"texels.frag", Stage::kFragment},
+    {"loose_uniforms.vert", Stage::kVertex, "opengl"},
     {"patch.tesc", Stage::kTessControl},
     {"patch.tese", Stage::kTessEvaluation},
     {"strips.geom", Stage::kGeometry},
@@ -38,26 +39,29 @@ class Against : public testing::TestWithParam<std::string> {
     executor_ = *std::move(made);
   }
 
-  bool runs(Stage stage) const {
-    return GetParam() != "lavapipe" || stage < Stage::kTessControl || stage > Stage::kGeometry;
+  static bool runs(const Sample& sample) {
+    const bool is_between = sample.stage >= Stage::kTessControl && sample.stage <= Stage::kGeometry;
+    return GetParam() != "lavapipe" || (!is_between && sample.environment != "opengl");
   }
 
   std::unique_ptr<Executor> executor_;
 };
 
 TEST_P(Against, TheSamplesAgree) {
-  for (const auto& [file, stage] : kSamples) {
-    if (!runs(stage)) continue;
-    const std::string source = test::read_file(std::filesystem::path("shaders") / file);
+  for (const Sample& sample : kSamples) {
+    if (!runs(sample)) continue;
+    const std::string source = test::read_file(std::filesystem::path("shaders") / sample.file);
     const Verdict verdict =
-        check_module(test::compile_glsl(stage, source), *executor_, {.good_runs = 4}).at(0);
-    EXPECT_EQ(verdict.result, Result::kAgree) << file << ": " << verdict.detail;
+        check_module(test::compile_glsl(sample.stage, source, {std::string(sample.environment)}),
+                     *executor_, {.good_runs = 4})
+            .at(0);
+    EXPECT_EQ(verdict.result, Result::kAgree) << sample.file << ": " << verdict.detail;
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(Executors, Against,
-                         testing::Values("lavapipe", "llvmpipe-x86-64-v3", "llvmpipe-x86-64-v4",
-                                         "llvmpipe-aarch64"),
+                         testing::Values("lavapipe", "passes", "llvmpipe-x86-64-v3",
+                                         "llvmpipe-x86-64-v4", "llvmpipe-aarch64"),
                          [](const auto& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, '-', '_');

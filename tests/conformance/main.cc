@@ -118,7 +118,7 @@ int main(int argc, char** argv) {
   kiln::v1::CompileOptions& options = *flags.settings.mutable_options();
   CLI::App app("Checks lavapipe, or one of Kiln's targets, against the interpreter");
   app.add_option("paths", flags.paths, "Modules, folders, or @FILE with one a line")->required();
-  app.add_option("--against", flags.against, "lavapipe, or a target's name")->required();
+  app.add_option("--against", flags.against, "lavapipe, passes, or a target's name")->required();
   app.add_option("--jobs", flags.jobs, "Files to check at once")->check(CLI::Range(1, 256));
   app.add_option("--seed", flags.check.seed, "Chooses the inputs");
   app.add_option("--runs", flags.check.good_runs, "Runs wanted for each entry point")

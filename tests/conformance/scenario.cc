@@ -21,7 +21,7 @@ class Transfer {
   void operator()(Scenario& scenario) {
     exec::Job& job = scenario.job;
     each(job.resources, job.heap, job.groups, job.items, job.input_vertices, job.inputs);
-    each(scenario.memory, scenario.usages);
+    each(scenario.memory, scenario.usages, scenario.uniforms);
   }
   void operator()(Outcome& outcome) { each(outcome.memory, outcome.outputs); }
 

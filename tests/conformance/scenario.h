@@ -36,6 +36,8 @@ struct Scenario {
   Memory memory = Memory(kFirstResourceBlock);
   // For each of the job's `resources`.
   std::vector<Usage> usages;
+  // As interp::Options has them.
+  exec::Attributes uniforms;
 
   // The job, working on a copy of the scenario's memory.
   exec::Job bind(Memory& copy) const;

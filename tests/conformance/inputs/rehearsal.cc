@@ -32,6 +32,7 @@ class Prompter : public interp::Observer {
   }
 
   void run(const ir::Shader& shader, interp::Options options) {
+    options.uniforms = scenario_.uniforms;
     options.observer = this;
     rehearsal_.reference.outputs = interp::interpret(shader, job_, options);
   }
@@ -93,6 +94,7 @@ Rehearsal rehearse(const Subject& subject, const Dice& dice, const interp::Optio
     Dice thrown = dice;
     Rehearsal rehearsal{.scenario = {.usages = usages}};
     add_stage_inputs(subject.interface, thrown, rehearsal.scenario.job);
+    rehearsal.scenario.uniforms = make_uniforms(subject.interface, thrown);
     add_resources(subject, thrown, rehearsal.scenario);
     usages = rehearsal.scenario.usages;
     Prompter(rehearsal, thrown).run(subject.shader, options);

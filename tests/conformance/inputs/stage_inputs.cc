@@ -15,6 +15,11 @@ using Words = std::array<uint32_t, 4>;
 uint32_t bits_of(double value) { return std::bit_cast<uint32_t>(static_cast<float>(value)); }
 double on_grid(double value) { return std::round(value * 4096) / 4096; }
 
+void put(Words& words, uint32_t word, ir::Scalar scalar, uint64_t bits) {
+  words[word] = static_cast<uint32_t>(bits);
+  if (ir::bits_of(scalar) == 64) words[word + 1] = bits >> 32U;
+}
+
 // Counts leave the last subgroup partly empty, where the stage allows that.
 void choose_size(const exec::Launch& launch, const Style& style, exec::Job& job) {
   const bool is_least = style.size == Style::Size::kLeast;
@@ -55,11 +60,6 @@ class InputWriter {
   }
 
  private:
-  static void put(Words& words, uint32_t word, ir::Scalar scalar, uint64_t bits) {
-    words[word] = static_cast<uint32_t>(bits);
-    if (ir::bits_of(scalar) == 64) words[word + 1] = bits >> 32U;
-  }
-
   // The slopes span the levels of the textures that are bound.
   void add_plane(std::span<Words> quad, uint32_t word, ir::Scalar scalar, double origin,
                  double steepest) {
@@ -152,6 +152,17 @@ void add_stage_inputs(const exec::Interface& interface, Dice& dice, exec::Job& j
   choose_size(interface.launch, dice.style(), job);
   InputWriter writer(interface.launch, dice, job);
   for (const exec::IoRow& row : interface.inputs) writer.add(row);
+}
+
+exec::Attributes make_uniforms(const exec::Interface& interface, Dice& dice) {
+  exec::Attributes uniforms;
+  for (const exec::IoRow& row : interface.uniforms) {
+    Words& words = uniforms[{row.slot}].emplace_back();
+    for (uint32_t word = 0; word < row.words; word += ir::io_words(row.scalar)) {
+      put(words, row.first_word + word, row.scalar, dice.bits(row.scalar));
+    }
+  }
+  return uniforms;
 }
 
 }  // namespace kiln::conformance

@@ -22,4 +22,6 @@ constexpr std::array<uint32_t, 2> pixel_of(uint32_t item) {
 // quad, with so few bits that a rasteriser interpolates it without rounding.
 void add_stage_inputs(const exec::Interface& interface, Dice& dice, exec::Job& job);
 
+exec::Attributes make_uniforms(const exec::Interface& interface, Dice& dice);
+
 }  // namespace kiln::conformance
