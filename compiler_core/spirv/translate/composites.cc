@@ -127,7 +127,9 @@ Value bitcast(Frame& frame, Instruction instruction) {
 }  // namespace
 
 bool translate_composite(Frame& frame, Instruction instruction) {
-  const auto define = [&](auto result) { frame.define(instruction.id(2), std::move(result)); };
+  const auto define = [&]<typename Result>(Result&& result) {
+    frame.define(instruction.id(2), std::forward<Result>(result));
+  };
   const auto operand = [&](size_t word) { return frame.value(instruction.id(word)); };
   switch (instruction.op()) {
     case OpCompositeExtract: define(extract(frame, instruction)); break;

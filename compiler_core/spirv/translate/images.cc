@@ -246,7 +246,9 @@ Value texel_atomic(Builder& b, const Pointer& texel, ir::AtomicOp op, Value data
 
 bool translate_image(Frame& frame, Instruction instruction) {
   Builder& b = frame.b;
-  const auto define = [&](auto result) { frame.define(instruction.id(2), std::move(result)); };
+  const auto define = [&]<typename Result>(Result&& result) {
+    frame.define(instruction.id(2), std::forward<Result>(result));
+  };
   const auto operand = [&](size_t word) { return frame.value(instruction.id(word)); };
   switch (instruction.op()) {
     case OpSampledImage: define(b.vector({operand(3), operand(4)})); break;

@@ -293,6 +293,19 @@ void find_arm_ends(std::vector<Step>& steps) {
   }
 }
 
+// Leaves out the literals of the instructions that commonly have them.
+std::span<const uint32_t> possible_uses(Instruction instruction) {
+  switch (instruction.op()) {
+    case OpPhi: return {};
+    case OpLoad:
+    case OpCompositeExtract: return instruction.words().subspan(3, 1);
+    case OpCompositeInsert:
+    case OpVectorShuffle: return instruction.words().subspan(3, 2);
+    case OpExtInst: return instruction.words_from(5);
+    default: return instruction.words_from(result_of(instruction) == kNoId ? 1 : 3);
+  }
+}
+
 void find_usages(Plan& plan) {
   constexpr StepId kAlways{~0U};
   std::vector<StepId> visible_before(plan.code.id_count, kAlways);
@@ -307,8 +320,7 @@ void find_usages(Plan& plan) {
   const auto scan = [&](Instruction instruction, StepId arm_end) {
     const Id result = result_of(instruction);
     if (result != kNoId) visible_before[plan.code.position_of(result)] = arm_end;
-    if (instruction.op() == OpPhi) return;
-    for (const uint32_t word : instruction.words_from(result == kNoId ? 1 : 3)) use(Id{word});
+    for (const uint32_t word : possible_uses(instruction)) use(Id{word});
   };
   for (const Step& step : plan.steps) {
     if (step.kind == Kind::kCode) {

@@ -3,9 +3,6 @@
 namespace kiln::spirv {
 namespace {
 
-constexpr exec::Format kR32Uint{98};
-constexpr exec::Format kR32Float{100};
-
 // A 4x4 image at binding 1, whose texel at (x, y) is 4y + x.
 class Images : public testing::Test {
  protected:

@@ -104,6 +104,23 @@ TEST(Interface, KeepsDemotedFragmentsForDerivatives) {
               ElementsAre(testing::_, 301, 305, testing::_));
 }
 
+TEST(Interface, ReadsInputAttachmentsAtTheFragment) {
+  const ir::Shader shader = translated(glsl(Stage::kFragment, R"(
+    layout(binding = 0, input_attachment_index = 0) uniform usubpassInput before;
+    layout(location = 0) out uint after;
+    void main() { after = subpassLoad(before).x; })"));
+  Words texels = {10, 11, 12, 13};
+  const exec::Image image{.format = kR32Uint,
+                          .width = 2,
+                          .height = 2,
+                          .data = std::as_writable_bytes(std::span(texels))};
+  const exec::Job job{.resources = {{.elements = {{.image = image}}}},
+                      .items = 4,
+                      .inputs = {{{{Builtin::kFragCoord}},
+                                  {{bits(0.5), bits(1.5)}, {bits(1.5), bits(0.5)}, {}, {}}}}};
+  EXPECT_THAT(column(interp::interpret(shader, job), {}), ElementsAre(12, 11, 10, 10));
+}
+
 TEST(Interface, GivesEachLooseMatrixOneLocation) {
   const ir::Shader shader = translated(test::compile_glsl(Stage::kVertex, R"(#version 460
     struct Bone { mat4 pose; float weight; };

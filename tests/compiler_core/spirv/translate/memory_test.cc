@@ -1,3 +1,5 @@
+#include <absl/strings/str_cat.h>
+
 #include <numeric>
 
 #include "tests/compiler_core/spirv/translate/translate_testing.h"
@@ -165,6 +167,20 @@ TEST(Memory, RefusesAHugeValueQuickly) {
       "layout(binding = 1) buffer Huge { uint a[100000000], b[100000000]; };", "a = b;");
   EXPECT_THAT(translation_verdict(module),
               is_refused(absl::StatusCode::kResourceExhausted, "components"));
+}
+
+TEST(Composites, GrowByInsertionWithoutCopies) {
+  constexpr int kLength = 10000;
+  Parts parts{.declarations = absl::StrCat("%length = OpConstant %uint ", kLength, R"(
+    %array = OpTypeArray %uint %length
+    %a0 = OpConstantNull %array)")};
+  for (int i = 0; i < kLength; ++i) {
+    absl::StrAppend(&parts.body, "%a", i + 1, " = OpCompositeInsert %array %v", i % 2, " %a", i,
+                    " ", i, "\n");
+  }
+  absl::StrAppend(&parts.body, "%picked = OpCompositeExtract %uint %a", kLength,
+                  " 77\nOpStore %p0 %picked");
+  EXPECT_THAT(run(compute_assembly(parts), {4, 5}), ElementsAre(5, 5));
 }
 
 TEST(Atomics, CombineIntegersAndFloats) {

@@ -49,6 +49,27 @@ TEST(Subgroups, Shuffle) {
               ElementsAre(9, 9, 0, 1, 2, 3, 4, 5));
 }
 
+TEST(Subgroups, RotateWithinClusters) {
+  const std::string module = compute_assembly({.preamble = "OpCapability GroupNonUniformRotateKHR",
+                                               .interface = "%lane_input",
+                                               .annotations = R"(
+    OpDecorate %size BuiltIn WorkgroupSize
+    OpDecorate %lane_input BuiltIn SubgroupLocalInvocationId)",
+                                               .declarations = R"(
+    %four = OpConstant %uint 4
+    %eight = OpConstant %uint 8
+    %triple = OpTypeVector %uint 3
+    %size = OpConstantComposite %triple %eight %one %one
+    %input = OpTypePointer Input %uint
+    %lane_input = OpVariable %input Input)",
+                                               .body = R"(
+    %lane = OpLoad %uint %lane_input
+    %rotated = OpGroupNonUniformRotateKHR %uint %three %lane %one %four
+    %own = OpAccessChain %word %data %zero %lane
+    OpStore %own %rotated)"});
+  EXPECT_THAT(run(module, Words(8)), ElementsAre(1, 2, 3, 0, 5, 6, 7, 4));
+}
+
 TEST(Subgroups, ComeTogetherOnlyAtMergeBlocks) {
   EXPECT_THAT(per_lane(R"(
     for (uint k = 0;; ++k) if (k == n / 3) { r = subgroupAdd(1); break; }

@@ -18,6 +18,9 @@ namespace kiln::spirv {
 using Words = std::vector<uint32_t>;
 using testing::ElementsAre;
 
+inline constexpr exec::Format kR32Uint{98};
+inline constexpr exec::Format kR32Float{100};
+
 constexpr uint32_t bits(float value) { return std::bit_cast<uint32_t>(value); }
 Words words_of(const std::vector<float>& floats);
 std::vector<float> floats_of(const Words& words);
