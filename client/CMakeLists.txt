@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
 
 add_subdirectory(runtime)
 
@@ -8,6 +9,8 @@ kiln_library(kiln_client SOURCES batch.cc connection.cc inputs.cc own_daemon.cc
 
 kiln_program(kiln
   SOURCES cli/compile.cc cli/fetch.cc cli/flags.cc cli/inspect.cc cli/main.cc cli/output_folder.cc
-    cli/print.cc cli/progress_bar.cc cli/report.cc cli/stats.cc cli/targets.cc
-  USES kiln_client kiln_presets absl::str_format CLI11::CLI11 nlohmann_json::nlohmann_json)
+    cli/picture.cc cli/print.cc cli/progress_bar.cc cli/report.cc cli/run.cc cli/run_files.cc
+    cli/screen.cc cli/stats.cc cli/targets.cc
+  USES kiln_client kiln_presets kiln_runtime absl::str_format CLI11::CLI11
+    nlohmann_json::nlohmann_json PNG::PNG)
 target_compile_definitions(kiln PRIVATE KILN_VERSION="${PROJECT_VERSION}")

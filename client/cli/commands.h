@@ -4,6 +4,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,6 +36,22 @@ struct FetchFlags {
   bool ir = false;
 };
 absl::StatusOr<Exit> fetch(const DaemonFlags& daemon, const FetchFlags& flags);
+
+struct RunFlags {
+  std::string path;
+  ShaderFlags shader;
+  std::string groups = "1,1,1";
+  // WxH, for a fragment shader.
+  std::optional<std::string> size;
+  // Each is SET.BINDING=FILE.
+  std::vector<std::string> buffers;
+  std::vector<std::string> images;
+  std::optional<std::string> push;
+  // Timed launches, after the one that is not.
+  uint32_t repeat = 0;
+  std::string out;
+};
+absl::StatusOr<Exit> run(const DaemonFlags& daemon, const RunFlags& flags);
 
 struct InspectFlags {
   std::string path;

@@ -90,6 +90,25 @@ void declare(CLI::App& app, FetchFlags& flags) {
   app.add_flag("--ir", flags.ir, "Fetch the IR in place of the binary");
 }
 
+void declare(CLI::App& app, RunFlags& flags) {
+  app.add_option("FILE", flags.path, "A module")->required();
+  declare_shader(app, flags.shader)->required()->type_name("T");
+  CLI::Option* const groups =
+      app.add_option("--groups", flags.groups, "Workgroups to dispatch; default: 1,1,1")
+          ->type_name("X,Y,Z");
+  app.add_option("--size", flags.size, "Run a fragment shader on each pixel of DIR/color0.png")
+      ->type_name("WxH")
+      ->excludes(groups);
+  add_repeatable(app, "--buffer", flags.buffers, "A buffer's bytes, written to DIR/SET.BINDING.bin")
+      ->type_name("SET.BINDING=FILE");
+  add_repeatable(app, "--image", flags.images, "A PNG for a sampled or storage image")
+      ->type_name("SET.BINDING=FILE");
+  app.add_option("--push", flags.push, "The bytes of the push constants")->type_name("FILE");
+  app.add_option("--repeat", flags.repeat, "Time N more launches, and print the fastest")
+      ->type_name("N");
+  app.add_option("--out", flags.out, "Write the results here")->required()->type_name("DIR");
+}
+
 void declare(CLI::App& app, InspectFlags& flags) {
   app.add_option("FILE", flags.path, "A module")->required();
   declare_shader(app, flags.shader)->required();
@@ -120,6 +139,7 @@ class CommandLine {
 
     add("compile", "Compile shaders, or find them already compiled", compile);
     add("fetch", "Get stored results; never compile", fetch);
+    add("run", "Run a compute or fragment shader, compiling it if need be", cli::run);
     add("inspect", "Show a shader's IR, machine code, interface or figures", inspect);
     add("targets", "List the targets", targets);
     add("stats", "Show what the daemon holds and has done", stats);

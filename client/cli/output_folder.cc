@@ -26,11 +26,16 @@ std::string as_name_part(const std::string& text) { return protocol::percent_enc
 
 }  // namespace
 
-absl::StatusOr<OutputFolder> OutputFolder::make(const fs::path& folder,
-                                                std::span<const client::Input> inputs) {
+absl::Status make_folder(const fs::path& folder) {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) return absl::UnavailableError(folder.string() + ": cannot make: " + error.message());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<OutputFolder> OutputFolder::make(const fs::path& folder,
+                                                std::span<const client::Input> inputs) {
+  if (absl::Status status = make_folder(folder); !status.ok()) return status;
 
   OutputFolder output;
   output.folder_ = folder;

@@ -13,6 +13,9 @@
 
 namespace kiln::cli {
 
+// Makes the folders above it too. An error names the folder.
+absl::Status make_folder(const std::filesystem::path& folder);
+
 class OutputFolder {
  public:
   // `inputs` are all that will be written, so that those of the same name can be kept apart.
