@@ -28,6 +28,7 @@ class AosEmitter {
     for (const ir::Value value : function_.all()) {
       if (!has(function_.op(value), ir::kStructural)) values_[value] = emit(value);
     }
+    b_.CreateRetVoid();
     kernel_.finish();
   }
 

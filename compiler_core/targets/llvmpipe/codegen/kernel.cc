@@ -4,25 +4,43 @@ namespace kiln::llvmpipe {
 
 using ir::Scalar;
 
-Kernel::Kernel(llvm::Module& module, const ir::Shader& source, const Machine& target)
-    : shader(source), machine(target), b(module.getContext()), preamble(module.getContext()) {
-  auto* type = llvm::FunctionType::get(b.getVoidTy(), {b.getPtrTy()}, /*isVarArg=*/false);
-  function_ = llvm::Function::Create(type, llvm::Function::ExternalLinkage,
-                                     llvm::StringRef(exec::kCpuEntrySymbol), module);
-  function_->addFnAttr(llvm::Attribute::NoUnwind);
-  function_->addFnAttr("no-jump-tables", "true");
+Kernel::Kernel(llvm::Module& output, const ir::Shader& source, const Machine& target)
+    : module(output), shader(source), machine(target), b(output.getContext()), preamble(output.getContext()) {
+  llvm::Function* entry = declare_part(0);
+  entry->setLinkage(llvm::Function::ExternalLinkage);
+  entry->setName(exec::kCpuEntrySymbol);
+  begin(entry);
+}
+
+llvm::Function* Kernel::declare_part(uint32_t word_arguments) {
+  llvm::SmallVector<llvm::Type*> arguments = {b.getPtrTy()};
+  arguments.append(word_arguments, b.getInt32Ty());
+  auto* type = llvm::FunctionType::get(b.getVoidTy(), arguments, /*isVarArg=*/false);
+  auto* part = llvm::Function::Create(type, llvm::Function::InternalLinkage, "kiln_part", module);
+  part->addFnAttr(llvm::Attribute::NoUnwind);
+  part->addFnAttr("no-jump-tables", "true");
   // A large frame must touch the guard page rather than step over it.
-  function_->addFnAttr("probe-stack", "inline-asm");
-  function_->addFnAttr("prefer-vector-width", "512");
-  function_->addFnAttr("min-legal-vector-width", "512");
-  enter(new_block());
-  preamble.SetInsertPoint(b.GetInsertBlock());
+  part->addFnAttr("probe-stack", "inline-asm");
+  part->addFnAttr("prefer-vector-width", "512");
+  part->addFnAttr("min-legal-vector-width", "512");
+  return part;
+}
+
+void Kernel::begin(llvm::Function* function) {
+  function_ = function;
+  fields_.clear();
+  spread_.clear();
+  preamble.SetInsertPoint(new_block());
   body_ = new_block();
-  enter(body_);
+  b.SetInsertPoint(body_);
+}
+
+void Kernel::go_on_in(llvm::Function* part) {
+  finish();
+  begin(part);
 }
 
 void Kernel::finish() {
-  b.CreateRetVoid();
   // One block rather than two lets selection fold the preamble's loads into their users.
   llvm::BasicBlock* first = preamble.GetInsertBlock();
   body_->splice(body_->begin(), first);
@@ -105,11 +123,6 @@ llvm::Value* Kernel::read_lane(Scalar scalar, llvm::Value* value, llvm::Value* l
   return scalar == Scalar::kBool ? b.CreateIsNotNull(element) : element;
 }
 
-bool Kernel::is_fixed(const llvm::Value* value) const {
-  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
-  return instruction == nullptr || instruction->getParent() == preamble.GetInsertBlock();
-}
-
 llvm::Value* Kernel::field(size_t offset, llvm::Type* type) {
   llvm::Value*& known = fields_[offset];
   if (known == nullptr) {
@@ -121,7 +134,8 @@ llvm::Value* Kernel::field(size_t offset, llvm::Type* type) {
 llvm::BasicBlock* Kernel::new_block() { return llvm::BasicBlock::Create(b.getContext(), "", function_); }
 
 void Kernel::enter(llvm::BasicBlock* block) {
-  if (b.GetInsertBlock() != nullptr) block->moveAfter(b.GetInsertBlock());
+  if (block->getParent() == nullptr) block->insertInto(function_);
+  block->moveAfter(b.GetInsertBlock());
   b.SetInsertPoint(block);
 }
 

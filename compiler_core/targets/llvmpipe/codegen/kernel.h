@@ -19,8 +19,13 @@ using Components = llvm::SmallVector<llvm::Value*, 4>;
 
 class Kernel {
  public:
-  Kernel(llvm::Module& module, const ir::Shader& source, const Machine& target);
-  // Returns from the function, and joins the preamble to the body.
+  // Begins the entry point.
+  Kernel(llvm::Module& output, const ir::Shader& source, const Machine& target);
+  // A further function, which takes the context and some i32s.
+  llvm::Function* declare_part(uint32_t word_arguments);
+  // Finishes the current function, and begins that one.
+  void go_on_in(llvm::Function* part);
+  // Joins the current function's preamble to its body.
   void finish();
 
   llvm::Type* scalar_type(ir::Scalar scalar) const;
@@ -48,16 +53,15 @@ class Kernel {
   llvm::Value* field(size_t offset, llvm::Type* type);
   llvm::Value* pointer_field(size_t offset) { return field(offset, b.getPtrTy()); }
   llvm::Value* at(llvm::Value* pointer, uint64_t bytes) { return b.CreatePtrAdd(pointer, b.getInt64(bytes)); }
-  // Whether a value is a constant, or comes from the preamble.
-  bool is_fixed(const llvm::Value* value) const;
   llvm::Value* stack_slot(llvm::Type* type) { return preamble.CreateAlloca(type); }
 
   llvm::BasicBlock* new_block();
-  // Goes on in a block, which is laid out next.
+  // Goes on in a block, which is laid out next. It need not be in the function yet.
   void enter(llvm::BasicBlock* block);
   // Builds `for (i = 0; i < count; ++i) body(i)`, for a count above zero.
   void repeat(uint32_t count, llvm::function_ref<void(llvm::Value*)> body);
 
+  llvm::Module& module;
   const ir::Shader& shader;
   const Machine& machine;
   llvm::IRBuilder<> b;
@@ -65,10 +69,11 @@ class Kernel {
   llvm::IRBuilder<> preamble;
 
  private:
+  void begin(llvm::Function* function);
   bool has_wide_booleans() const { return machine.isa != exec::CpuIsa::kX86V4; }
 
-  llvm::Function* function_;
-  llvm::BasicBlock* body_;
+  llvm::Function* function_ = nullptr;
+  llvm::BasicBlock* body_ = nullptr;
   llvm::DenseMap<size_t, llvm::Value*> fields_;
   llvm::DenseMap<std::pair<llvm::BasicBlock*, llvm::Value*>, llvm::Value*> spread_;
 };

@@ -24,7 +24,15 @@ using exec::CpuIsa;
 
 // Each is only an optimisation, and costs more time than it gains on code that Kiln has optimised.
 constexpr auto kSkippedPasses = std::to_array<std::string_view>({
-    "none",
+    // On LLVM IR.
+    "basic-aa", "canon-freeze", "consthoist", "expand-memcmp", "interleaved-access", "loop-reduce",
+    "mergeicmps", "partially-inline-libcalls", "replace-with-veclib", "scoped-noalias-aa", "tbaa",
+    "x86-partial-reduction",
+    // On machine code.
+    "early-ifcvt", "early-tailduplication", "lrshrink", "machine-combiner", "machine-latecleanup",
+    "machinelicm", "postra-machine-sink", "shrink-wrap", "stack-coloring", "tailduplication",
+    "x86-avoid-sfb", "x86-cf-opt", "x86-cmov-conversion", "x86-domain-reassignment",
+    "x86-execution-domain-fix", "x86-fixup-bw-insts", "x86-fixup-leas", "x86-optimize-leas",
 });
 
 class SelectivePassManager : public llvm::legacy::PassManager {
@@ -66,9 +74,10 @@ class FigureCounter : public llvm::MachineFunctionPass {
     const llvm::TargetRegisterInfo* registers = function.getSubtarget().getRegisterInfo();
     for (const llvm::TargetRegisterClass* kind : registers->regclasses()) {
       if (registers->getRegClassName(kind) != vector_class_) continue;
-      stats_.set_registers(std::ranges::count_if(*kind, [&](llvm::MCPhysReg reg) {
+      const uint32_t used = std::ranges::count_if(*kind, [&](llvm::MCPhysReg reg) {
         return function.getRegInfo().isPhysRegUsed(reg, /*SkipRegMaskTest=*/true);
-      }));
+      });
+      stats_.set_registers(std::max(stats_.registers(), used));
     }
     return false;
   }

@@ -9,6 +9,11 @@ using exec::Descriptor;
 using exec::HandleRange;
 using ir::Space;
 
+void Regions::forget_preamble() {
+  fixed_handles_.clear();
+  fixed_buffers_.clear();
+}
+
 llvm::Value* Regions::handle(ir::BindingId binding, llvm::Value* index) {
   const auto build = [&](llvm::IRBuilder<>& b) {
     llvm::Value* ranges = kernel_.pointer_field(offsetof(CpuContext, handle_ranges));
@@ -48,7 +53,7 @@ Region Regions::buffer(llvm::IRBuilder<>& b, llvm::Value* handle) {
 
 llvm::Value* Regions::constant_data() {
   if (constant_data_ == nullptr) {
-    llvm::Module& module = *kernel_.b.GetInsertBlock()->getModule();
+    llvm::Module& module = kernel_.module;
     auto* bytes = llvm::ConstantDataArray::get(module.getContext(), llvm::ArrayRef(kernel_.shader.constant_data));
     auto* global = new llvm::GlobalVariable(module, bytes->getType(), /*isConstant=*/true,
                                             llvm::GlobalValue::PrivateLinkage, bytes);

@@ -25,6 +25,9 @@ class Regions {
  public:
   explicit Regions(Kernel& kernel) : kernel_(kernel) {}
 
+  // For when the kernel goes on in another function.
+  void forget_preamble();
+
   // What a resource instruction gives.
   llvm::Value* handle(ir::BindingId binding, llvm::Value* index);
   // `base` is the access's operand, and `handle` its LLVM value.

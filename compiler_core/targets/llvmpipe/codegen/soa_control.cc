@@ -22,8 +22,9 @@ SoaEmitter::SoaEmitter(llvm::Module& module, const ir::Shader& shader, const Mac
       divergence_(function_, tree_),
       facts_(find_lane_facts(shader, tree_, divergence_, machine)),
       interface_(describe_interface(shader)),
+      pauses_(shader, tree_, machine),
       regions_(kernel_),
-      workgroup_(kernel_, tree_),
+      workgroup_(kernel_, pauses_),
       first_slots_(function_),
       wanted_(function_) {}
 
@@ -52,9 +53,10 @@ llvm::Value* SoaEmitter::get(ir::Value value, uint32_t component) {
   const ir::Instr& instr = function_[value];
   if (instr.op == Op::kConstant) return kernel_.constant(instr.type.scalar(), instr.as<ir::Bits>().bits);
   if (instr.op == Op::kUndef) return llvm::UndefValue::get(kernel_.scalar_type(instr.type.scalar()));
+  if (is_made_at_each_use(value)) return make_at_use(value, component);
 
   Slot& known = slot(value, component);
-  if (known.kept.type == nullptr || !workgroup_.is_parted(value, at_)) return known.value;
+  if (known.value != nullptr && (known.kept.type == nullptr || !pauses_.separates(value, at_))) return known.value;
   if (known.recalled == nullptr || known.recalled->getParent() != b_.GetInsertBlock()) {
     known.recalled = llvm::cast<llvm::Instruction>(workgroup_.recall(known.kept));
   }
@@ -78,7 +80,9 @@ void SoaEmitter::define(ir::Value value, const Components& components) {
     // A vector may keep uniform components beside varying ones.
     if (divergence_.is_divergent(value) && function_.op(value) != Op::kVector) component = kernel_.spread(component);
     slot(value, i).value = component;
-    if (workgroup_.is_kept(value) && !kernel_.is_fixed(component)) slot(value, i).kept = workgroup_.keep(component);
+    if (!pauses_.outlives_pause(value) || llvm::isa<llvm::Constant>(component)) continue;
+    slot(value, i).kept = workgroup_.reserve(component->getType());
+    workgroup_.keep(slot(value, i).kept, component);
   }
 }
 
@@ -86,12 +90,18 @@ void SoaEmitter::emit_arm(ir::ValueRange arm) {
   for (const ir::Value statement : function_.statements(arm)) {
     const ir::Instr& instr = function_[statement];
     at_ = statement;
+    if (pauses_.part_of(statement) != workgroup_.part()) {
+      workgroup_.emit_cut();
+      regions_.forget_preamble();
+    }
     if (has(instr.op, ir::kOpens)) {
       emit_scope(statement);
     } else if (is_exit(instr.op)) {
       const Labels& labels = labels_[index_of(function_.target(statement))];
-      jump(statement, instr.op == Op::kBreak ? labels.end : labels.head);
-    } else if (instr.op != Op::kNop && !function_.is_unscoped(statement)) {
+      const Label& to = instr.op == Op::kBreak ? labels.end : labels.head;
+      pass_values(statement, to);
+      jump(to);
+    } else if (instr.op != Op::kNop && !function_.is_unscoped(statement) && !is_made_at_each_use(statement)) {
       define(statement, emit_operation(instr));
     }
   }
@@ -99,55 +109,84 @@ void SoaEmitter::emit_arm(ir::ValueRange arm) {
 
 void SoaEmitter::emit_scope(ir::Value scope) {
   const Op op = function_.op(scope);
+  const bool ends = scope == ir::kFunctionScope || tree_.count_exits(scope, Op::kBreak) > 0;
   Labels labels;
-  if (scope == ir::kFunctionScope || tree_.count_exits(scope, Op::kBreak) > 0) {
-    labels.end = new_merge(function_.results(scope));
-  }
+  if (ends) labels.end = new_label(scope, function_.end_of(scope), function_.results(scope));
   if (op == Op::kLoop) {
-    labels.head = new_merge(function_.params(scope));
-    jump(scope, labels.head);
-    enter_merge(labels.head, function_.params(scope));
+    labels.head = new_label(scope, scope, function_.params(scope));
+    pass_values(scope, labels.head);
+    jump(labels.head);
+    enter(labels.head, function_.params(scope));
   }
   labels_[index_of(scope)] = labels;
 
   if (op == Op::kIf) {
-    if (varies(operand(0))) internal_error("a masked function branches on a varying value");
-    llvm::BasicBlock* taken = kernel_.new_block();
-    llvm::BasicBlock* other = kernel_.new_block();
-    b_.CreateCondBr(operand(0), taken, other);
-    kernel_.enter(taken);
-    emit_arm(function_.body(scope));
-    kernel_.enter(other);
-    emit_arm(function_.else_body(scope));
+    emit_if(scope);
   } else {
     emit_arm(function_.body(scope));
   }
-  if (labels.end != nullptr) enter_merge(labels.end, function_.results(scope));
+  if (ends) enter(labels.end, function_.results(scope));
 }
 
-// Params and results are scalars, so each has one phi.
-llvm::BasicBlock* SoaEmitter::new_merge(ir::ValueRange receivers) {
-  llvm::BasicBlock* block = kernel_.new_block();
-  for (const ir::Value receiver : receivers) {
-    llvm::PHINode::Create(kernel_.stored_type(function_.type(receiver).scalar(), divergence_.is_divergent(receiver)), 2, "", block);
+void SoaEmitter::emit_if(ir::Value scope) {
+  if (varies(operand(0))) internal_error("a masked function branches on a varying value");
+  const ir::ValueRange none(scope, scope);
+  const Label other = new_label(scope, function_.body(scope).limit(), none);
+  const bool is_near = other.part == workgroup_.part();
+  llvm::BasicBlock* taken = kernel_.new_block();
+  llvm::BasicBlock* not_taken = is_near ? other.block : kernel_.new_block();
+  b_.CreateCondBr(operand(0), taken, not_taken);
+  if (!is_near) {
+    kernel_.enter(not_taken);
+    jump(other);
   }
-  return block;
+  kernel_.enter(taken);
+  emit_arm(function_.body(scope));
+  enter(other, none);
+  emit_arm(function_.else_body(scope));
 }
 
-void SoaEmitter::enter_merge(llvm::BasicBlock* block, ir::ValueRange receivers) {
-  kernel_.enter(block);
+// Params and results are scalars, so each has one phi or one place in the frame.
+SoaEmitter::Label SoaEmitter::new_label(ir::Value scope, ir::Value place, ir::ValueRange receivers) {
+  Label label{llvm::BasicBlock::Create(b_.getContext()), pauses_.part_of(place)};
+  if (pauses_.is_cut(scope)) label.point = workgroup_.new_point();
+  for (const ir::Value receiver : receivers) {
+    llvm::Type* type = kernel_.stored_type(function_.type(receiver).scalar(), divergence_.is_divergent(receiver));
+    if (label.point) {
+      slot(receiver, 0).kept = workgroup_.reserve(type);
+    } else {
+      llvm::PHINode::Create(type, 2, "", label.block);
+    }
+  }
+  return label;
+}
+
+void SoaEmitter::enter(const Label& label, ir::ValueRange receivers) {
+  kernel_.enter(label.block);
+  if (label.point) return workgroup_.resume_at(*label.point, label.block);
   Components phis;
-  for (llvm::PHINode& phi : block->phis()) phis.push_back(&phi);
+  for (llvm::PHINode& phi : label.block->phis()) phis.push_back(&phi);
   for (size_t i = 0; i < receivers.size(); ++i) define(receivers[i], {phis[i]});
 }
 
-void SoaEmitter::jump(ir::Value branch, llvm::BasicBlock* to) {
-  for (size_t i = 0; llvm::PHINode& phi : to->phis()) {
-    llvm::Value* passed = get(function_.operand(branch, i++));
-    if (llvm::isa<llvm::UndefValue>(passed)) passed = llvm::UndefValue::get(phi.getType());
-    phi.addIncoming(varies(&phi) ? kernel_.spread(passed) : passed, b_.GetInsertBlock());
+void SoaEmitter::pass_values(ir::Value branch, const Label& to) {
+  const ir::ValueRange receivers = receivers_of(function_, branch);
+  // All are read before any is written, since params may feed each other.
+  Components values;
+  for (size_t i = 0; i < receivers.size(); ++i) {
+    llvm::Value* value = operand(i);
+    values.push_back(divergence_.is_divergent(receivers[i]) ? kernel_.spread(value) : value);
   }
-  b_.CreateBr(to);
+  if (to.point) {
+    for (size_t i = 0; i < values.size(); ++i) workgroup_.keep(slot(receivers[i], 0).kept, values[i]);
+    return;
+  }
+  for (size_t i = 0; llvm::PHINode& phi : to.block->phis()) phi.addIncoming(values[i++], b_.GetInsertBlock());
+}
+
+void SoaEmitter::jump(const Label& to) {
+  if (to.part != workgroup_.part()) return workgroup_.leave(to.part, *to.point);
+  b_.CreateBr(to.block);
 }
 
 }  // namespace kiln::llvmpipe

@@ -20,14 +20,21 @@ class SoaEmitter {
   // One component of an IR value.
   struct Slot {
     llvm::Value* value = nullptr;
-    // Set if it lives across a barrier.
+    // Set if it lives across a pause. With no `value`, it lives only there.
     WorkgroupLoop::Kept kept;
     // The last time that it was read back from the frame.
     llvm::Instruction* recalled = nullptr;
   };
+  // What a branch leads to: a scope's end, a loop's head or an if's else.
+  struct Label {
+    llvm::BasicBlock* block = nullptr;
+    Part part{};
+    // For a scope that is cut. Its receivers then live in the frame, and otherwise in phis.
+    std::optional<WorkgroupLoop::Point> point;
+  };
   struct Labels {
-    llvm::BasicBlock* head = nullptr;
-    llvm::BasicBlock* end = nullptr;
+    Label head;
+    Label end;
   };
 
   void number_slots();
@@ -41,13 +48,16 @@ class SoaEmitter {
 
   void emit_arm(ir::ValueRange arm);
   void emit_scope(ir::Value scope);
-  llvm::BasicBlock* new_merge(ir::ValueRange receivers);
-  void enter_merge(llvm::BasicBlock* block, ir::ValueRange receivers);
-  void jump(ir::Value branch, llvm::BasicBlock* to);
+  void emit_if(ir::Value scope);
+  Label new_label(ir::Value scope, ir::Value place, ir::ValueRange receivers);
+  void enter(const Label& label, ir::ValueRange receivers);
+  void pass_values(ir::Value branch, const Label& to);
+  void jump(const Label& to);
 
   Components emit_operation(const ir::Instr& instr);
   llvm::Value* emit_arithmetic(const ir::Instr& instr);
-  Components emit_system_value(ir::Builtin builtin);
+  bool is_made_at_each_use(ir::Value value) const;
+  llvm::Value* make_at_use(ir::Value value, uint32_t component);
   llvm::Value* emit_shuffle();
   Components emit_memory(const ir::Instr& instr);
   Components emit_io(const ir::Instr& instr);
@@ -64,6 +74,7 @@ class SoaEmitter {
   const ir::Divergence divergence_;
   const ir::ValueMap<LaneFacts> facts_;
   const exec::Interface interface_;
+  const Pauses pauses_;
   Regions regions_;
   WorkgroupLoop workgroup_;
 

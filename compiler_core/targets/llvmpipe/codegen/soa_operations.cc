@@ -44,7 +44,6 @@ Components SoaEmitter::emit_operation(const ir::Instr& instr) {
         components.push_back(get(operands[0], instr.as<ir::Swizzle>()[i]));
       }
       return components;
-    case Op::kSystemValue: return emit_system_value(instr.as<ir::SystemValue>().builtin);
     case Op::kResource: return {regions_.handle(instr.as<ir::BindingRef>().binding, operand(0))};
     case Op::kBufferSize: return {regions_.of(Space::kStorage, operands[0], operand(0)).size};
     case Op::kLoad:
@@ -55,7 +54,7 @@ Components SoaEmitter::emit_operation(const ir::Instr& instr) {
     case Op::kImage: return emit_image(instr);
     case Op::kBarrier:
       if (instr.as<ir::Barrier>().memory == ir::Reach::kDevice) b_.CreateFence(llvm::AtomicOrdering::AcquireRelease);
-      workgroup_.emit_barrier(at_);
+      if (pauses_.is_barrier(at_)) workgroup_.emit_barrier();
       return {};
     case Op::kAnyLane: return {b_.CreateIsNotNull(active_and_true())};
     case Op::kBallot: return {active_and_true()};
@@ -82,15 +81,21 @@ Value* SoaEmitter::emit_arithmetic(const ir::Instr& instr) {
   return compares ? kernel_.to_boolean(result) : result;
 }
 
-Components SoaEmitter::emit_system_value(Builtin builtin) {
-  const auto read = [&](size_t offset) {
-    Components words(ir::type_of(builtin).components());
-    for (size_t i = 0; i < words.size(); ++i) words[i] = kernel_.field(offset + 4 * i, b_.getInt32Ty());
-    return words;
-  };
-  switch (builtin) {
-    case Builtin::kLane: return {kernel_.ramp(1, kernel_.machine.lanes)};
-    case Builtin::kSubgroupId: return {workgroup_.subgroup_id()};
+// These come from the preamble or the loop's head, so they need no keeping across a pause.
+bool SoaEmitter::is_made_at_each_use(ir::Value value) const {
+  return function_.op(value) == Op::kSystemValue ||
+         (function_.op(value) == Op::kResource && function_.is_constant(function_.operand(value, 0)));
+}
+
+Value* SoaEmitter::make_at_use(ir::Value value, uint32_t component) {
+  const ir::Instr& instr = function_[value];
+  if (instr.op == Op::kResource) {
+    return regions_.handle(instr.as<ir::BindingRef>().binding, get(function_.operand(value, 0)));
+  }
+  const auto read = [&](size_t offset) { return kernel_.field(offset + 4 * component, b_.getInt32Ty()); };
+  switch (const Builtin builtin = instr.as<ir::SystemValue>().builtin) {
+    case Builtin::kLane: return kernel_.ramp(1, kernel_.machine.lanes);
+    case Builtin::kSubgroupId: return workgroup_.subgroup_id();
     case Builtin::kWorkgroupId: return read(offsetof(CpuContext, group_id));
     case Builtin::kWorkgroupCount: return read(offsetof(CpuContext, group_count));
     case Builtin::kLiveLanes: return read(offsetof(CpuContext, live_lanes));

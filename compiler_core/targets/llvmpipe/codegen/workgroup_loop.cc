@@ -1,3 +1,6 @@
+// The workspace holds each subgroup's saved point, and then the frames. A frame begins with scratch
+// memory. Without barriers, subgroups run to their end one by one, and share a frame.
+
 #include "compiler_core/targets/llvmpipe/codegen/workgroup_loop.h"
 
 #include <algorithm>
@@ -13,135 +16,179 @@ using llvm::Value;
 constexpr uint64_t kMaxWorkspaceBytes = uint64_t{1} << 28;
 constexpr uint32_t kFrameAlign = 64;
 
-// Resume points. Barriers take the numbers that follow.
-constexpr uint32_t kStart = 0;
-constexpr uint32_t kFinished = 1;
+constexpr WorkgroupLoop::Point kStart{0};
+constexpr WorkgroupLoop::Point kFinished{1};
+
+uint32_t saved_points_bytes(uint32_t subgroups) { return llvm::alignTo(4 * subgroups, kFrameAlign); }
 
 }  // namespace
 
-WorkgroupLoop::WorkgroupLoop(Kernel& kernel, const ir::ScopeTree& tree)
+WorkgroupLoop::WorkgroupLoop(Kernel& kernel, const Pauses& pauses)
     : kernel_(kernel),
-      tree_(tree),
+      b_(kernel.b),
+      pauses_(pauses),
       subgroups_(kernel.machine.subgroups(kernel.shader.launch)),
-      is_kept_(kernel.shader.entry()),
-      subgroup_(kernel.b.getInt32(0)) {
-  const ir::Function& function = kernel.shader.entry();
-  for (const ir::Value value : function.all()) {
-    if (subgroups_ > 1 && function.op(value) == ir::Op::kBarrier &&
-        function[value].as<ir::Barrier>().execution >= ir::Reach::kWorkgroup) {
-      barriers_.push_back(value);
-    }
+      points_(index_of(kFinished) + 1),
+      frame_bytes_(kernel.shader.launch.scratch_bytes * kernel.machine.lanes) {
+  if (pauses.has_barriers()) {
+    kernel_.repeat(subgroups_, [&](Value* subgroup) { b_.CreateStore(number(kStart), saved_point(subgroup)); });
   }
-  for (const ir::Value use : function.all()) {
-    for (const ir::Value value : function.operands(use)) is_kept_[value] = is_kept_[value] || is_parted(value, use);
+  const Turn first{b_.getInt32(0), b_.getInt32(subgroups_), number(kStart)};
+  if (pauses.part_count() == 1) {
+    open_loop(first);
+  } else {
+    parts_.resize(pauses.part_count());
+    for (llvm::Function*& part : parts_) part = kernel_.declare_part(/*word_arguments=*/3);
+    call(part_, first);
+    open_part();
   }
-
-  frame_bytes_ = llvm::alignTo(kernel.shader.launch.scratch_bytes * kernel.machine.lanes, kFrameAlign);
-  if (frame_bytes_ != 0 || !barriers_.empty()) frame_ = kernel.pointer_field(offsetof(exec::CpuContext, workspace));
-  if (subgroups_ > 1) begin_turn();
-  scratch_ = frame_;
+  if (resumes()) {
+    llvm::BasicBlock* start = kernel_.new_block();
+    resume_at(kStart, start);
+    kernel_.enter(start);
+  }
   clear_scratch();
 }
 
-bool WorkgroupLoop::is_parted(ir::Value value, ir::Value use) const {
-  const auto barrier = std::ranges::upper_bound(barriers_, value);
-  if (barrier == barriers_.end()) return false;
-  const ir::Value loop = tree_.outermost_loop(use, value);
-  return *barrier < (loop == ir::kNoValue ? use : kernel_.shader.entry().end_of(loop));
+Value* WorkgroupLoop::workspace() const { return kernel_.pointer_field(offsetof(exec::CpuContext, workspace)); }
+
+Value* WorkgroupLoop::saved_point(Value* subgroup) const {
+  return b_.CreateGEP(b_.getInt32Ty(), workspace(), b_.CreateZExt(subgroup, b_.getInt64Ty()));
 }
 
-void WorkgroupLoop::begin_turn() {
-  llvm::IRBuilder<>& b = kernel_.b;
-  llvm::Type* word = b.getInt32Ty();
-  if (!barriers_.empty()) {
-    resume_points_ = kernel_.stack_slot(llvm::ArrayType::get(word, subgroups_));
-    kernel_.repeat(subgroups_, [&](Value* i) { b.CreateStore(b.getInt32(kStart), b.CreateGEP(word, resume_points_, i)); });
+void WorkgroupLoop::open_part() {
+  llvm::Function* function = parts_[index_of(part_)];
+  kernel_.go_on_in(function);
+  open_loop({function->getArg(1), function->getArg(2), function->getArg(3)});
+}
+
+void WorkgroupLoop::open_loop(Turn first) {
+  turn_ = first;
+  if (subgroups_ > 1) {
+    llvm::BasicBlock* before = b_.GetInsertBlock();
+    head_ = kernel_.new_block();
+    b_.CreateBr(head_);
+    kernel_.enter(head_);
+    for (Value** member : {&turn_.subgroup, &turn_.unfinished, &turn_.point}) {
+      llvm::PHINode* phi = b_.CreatePHI(b_.getInt32Ty(), 2);
+      phi->addIncoming(std::exchange(*member, phi), before);
+    }
   }
-  llvm::BasicBlock* before = b.GetInsertBlock();
-  head_ = kernel_.new_block();
-  b.CreateBr(head_);
-  kernel_.enter(head_);
-  llvm::PHINode* subgroup = b.CreatePHI(word, 2);
-  subgroup->addIncoming(b.getInt32(0), before);
-  subgroup_ = subgroup;
-  // With no barriers, subgroups can share one frame.
-  if (barriers_.empty()) return;
+  if (resumes() || frame_bytes_ > 0) frame_ = kernel_.at(workspace(), saved_points_bytes(subgroups_));
+  if (pauses_.has_barriers()) {
+    Value* subgroup = b_.CreateZExt(turn_.subgroup, b_.getInt64Ty());
+    frame_offsets_.push_back(b_.Insert(llvm::BinaryOperator::CreateMul(subgroup, subgroup)));
+    frame_ = b_.CreatePtrAdd(frame_, frame_offsets_.back());
+  }
+  still_unfinished_ = nullptr;
+  if (!resumes()) return;
 
-  unfinished_ = b.CreatePHI(word, 2);
-  unfinished_->addIncoming(b.getInt32(subgroups_), before);
-  next_turn_ = kernel_.new_block();
-  still_unfinished_ = llvm::PHINode::Create(word, barriers_.size() + 2, "", next_turn_);
-  still_unfinished_->addIncoming(unfinished_, head_);
+  // A point that is not in this part is in another.
+  llvm::BasicBlock* elsewhere = kernel_.new_block();
+  dispatch_ = b_.CreateSwitch(turn_.point, elsewhere);
+  b_.SetInsertPoint(elsewhere);
+  if (parts_.empty()) {
+    b_.CreateUnreachable();
+  } else {
+    call(static_cast<Part>((index_of(part_) + 1) % parts_.size()), turn_);
+  }
+  if (!pauses_.has_barriers()) return;
+  llvm::BasicBlock* idle = kernel_.new_block();
+  resume_at(kFinished, idle);
+  kernel_.enter(idle);
+  end_turn(kFinished, turn_.unfinished);
+}
 
-  Value* index = b.CreateZExt(subgroup_, b.getInt64Ty());
-  frame_offset_ = b.Insert(llvm::BinaryOperator::CreateMul(index, index));
-  frame_ = b.CreatePtrAdd(frame_, frame_offset_);
-  resume_points_ = b.CreateGEP(word, resume_points_, index);
-  llvm::BasicBlock* start = kernel_.new_block();
-  resume_ = b.CreateSwitch(b.CreateLoad(word, resume_points_), next_turn_);
-  resume_->addCase(b.getInt32(kStart), start);
-  kernel_.enter(start);
+void WorkgroupLoop::end_turn(Point point, Value* unfinished) {
+  if (still_unfinished_ == nullptr) {
+    still_unfinished_ = llvm::PHINode::Create(b_.getInt32Ty(), 2, "", kernel_.new_block());
+  }
+  if (pauses_.has_barriers()) b_.CreateStore(number(point), saved_point(turn_.subgroup));
+  still_unfinished_->addIncoming(unfinished, b_.GetInsertBlock());
+  b_.CreateBr(still_unfinished_->getParent());
+}
+
+void WorkgroupLoop::close_loop() {
+  if (still_unfinished_ == nullptr) return;
+  kernel_.enter(still_unfinished_->getParent());
+  Turn next{b_.CreateAdd(turn_.subgroup, b_.getInt32(1)), still_unfinished_, number(kStart)};
+  if (pauses_.has_barriers()) {
+    next.subgroup = b_.CreateSelect(b_.CreateICmpNE(next.subgroup, b_.getInt32(subgroups_)), next.subgroup, b_.getInt32(0));
+    next.point = b_.CreateLoad(b_.getInt32Ty(), saved_point(next.subgroup));
+  }
+  for (const auto member : {&Turn::subgroup, &Turn::unfinished, &Turn::point}) {
+    llvm::cast<llvm::PHINode>(turn_.*member)->addIncoming(next.*member, b_.GetInsertBlock());
+  }
+  llvm::BasicBlock* done = kernel_.new_block();
+  b_.CreateCondBr(b_.CreateIsNotNull(still_unfinished_), head_, done);
+  kernel_.enter(done);
+  b_.CreateRetVoid();
+}
+
+void WorkgroupLoop::call(Part part, Turn turn) {
+  llvm::Function* callee = parts_[index_of(part)];
+  const bool from_part = b_.GetInsertBlock()->getParent()->getFunctionType() == callee->getFunctionType();
+  b_.CreateCall(callee, {kernel_.context(), turn.subgroup, turn.unfinished, turn.point})
+      ->setTailCallKind(from_part ? llvm::CallInst::TCK_MustTail : llvm::CallInst::TCK_Tail);
+  b_.CreateRetVoid();
+}
+
+void WorkgroupLoop::leave(Part part, Point point) { call(part, {turn_.subgroup, turn_.unfinished, number(point)}); }
+
+void WorkgroupLoop::resume_at(Point point, llvm::BasicBlock* block) { dispatch_->addCase(b_.getInt32(index_of(point)), block); }
+
+void WorkgroupLoop::emit_barrier() {
+  const Point point = new_point();
+  end_turn(point, turn_.unfinished);
+  kernel_.enter(kernel_.new_block());
+  resume_at(point, b_.GetInsertBlock());
+}
+
+void WorkgroupLoop::emit_cut() {
+  const Point point = new_point();
+  const auto next = static_cast<Part>(index_of(part_) + 1);
+  leave(next, point);
+  close_loop();
+  part_ = next;
+  open_part();
+  kernel_.enter(kernel_.new_block());
+  resume_at(point, b_.GetInsertBlock());
 }
 
 void WorkgroupLoop::clear_scratch() {
   const uint32_t words = kernel_.shader.launch.scratch_bytes / 4;
   if (words == 0) return;
-  llvm::IRBuilder<>& b = kernel_.b;
-  llvm::Type* row = kernel_.lanes_of(b.getInt32Ty());
+  llvm::Type* row = kernel_.lanes_of(b_.getInt32Ty());
   kernel_.repeat(words, [&](Value* word) {
-    b.CreateStore(llvm::Constant::getNullValue(row), b.CreateGEP(row, scratch_, word));
+    b_.CreateStore(llvm::Constant::getNullValue(row), b_.CreateGEP(row, scratch(), word));
   });
 }
 
-void WorkgroupLoop::end_turn(uint32_t resume_at, Value* unfinished) {
-  kernel_.b.CreateStore(kernel_.b.getInt32(resume_at), resume_points_);
-  still_unfinished_->addIncoming(unfinished, kernel_.b.GetInsertBlock());
-  kernel_.b.CreateBr(next_turn_);
+WorkgroupLoop::Kept WorkgroupLoop::reserve(llvm::Type* type) {
+  const uint64_t bytes = kernel_.module.getDataLayout().getTypeAllocSize(type);
+  const uint32_t offset = llvm::alignTo(frame_bytes_, std::min<uint64_t>(bytes, kFrameAlign));
+  frame_bytes_ = offset + bytes;
+  return {type, offset};
 }
 
-void WorkgroupLoop::emit_barrier(ir::Value barrier) {
-  if (!std::ranges::binary_search(barriers_, barrier)) return;
-  const uint32_t point = kFinished + resume_->getNumCases();
-  end_turn(point, unfinished_);
-  llvm::BasicBlock* resumed = kernel_.new_block();
-  resume_->addCase(kernel_.b.getInt32(point), resumed);
-  kernel_.enter(resumed);
-}
-
-WorkgroupLoop::Kept WorkgroupLoop::keep(Value* value) {
-  const llvm::DataLayout& layout = kernel_.b.GetInsertBlock()->getDataLayout();
-  const uint64_t bytes = layout.getTypeAllocSize(value->getType());
-  const Kept kept{value->getType(), static_cast<uint32_t>(llvm::alignTo(frame_bytes_, std::min<uint64_t>(bytes, kFrameAlign)))};
-  frame_bytes_ = kept.offset + bytes;
-  kernel_.b.CreateAlignedStore(value, kernel_.at(frame_, kept.offset), llvm::Align(1));
-  return kept;
+void WorkgroupLoop::keep(Kept kept, Value* value) {
+  b_.CreateAlignedStore(value, kernel_.at(frame_, kept.offset), llvm::Align(1));
 }
 
 Value* WorkgroupLoop::recall(Kept kept) {
-  return kernel_.b.CreateAlignedLoad(kept.type, kernel_.at(frame_, kept.offset), llvm::Align(1));
+  return b_.CreateAlignedLoad(kept.type, kernel_.at(frame_, kept.offset), llvm::Align(1));
 }
 
 uint32_t WorkgroupLoop::finish() {
-  if (subgroups_ == 1) return frame_bytes_;
-  llvm::IRBuilder<>& b = kernel_.b;
-  if (!barriers_.empty()) {
-    end_turn(kFinished, b.CreateSub(unfinished_, b.getInt32(1)));
-    kernel_.enter(next_turn_);
+  if (subgroups_ == 1) {
+    b_.CreateRetVoid();
+  } else {
+    end_turn(kFinished, b_.CreateSub(turn_.unfinished, b_.getInt32(1)));
+    close_loop();
   }
-  Value* next = b.CreateAdd(subgroup_, b.getInt32(1));
-  Value* goes_on = b.CreateICmpNE(next, b.getInt32(subgroups_));
-  uint64_t bytes = llvm::alignTo(frame_bytes_, kFrameAlign);
-  if (!barriers_.empty()) {
-    next = b.CreateSelect(goes_on, next, b.getInt32(0));
-    goes_on = b.CreateIsNotNull(still_unfinished_);
-    unfinished_->addIncoming(still_unfinished_, next_turn_);
-    frame_offset_->setOperand(1, b.getInt64(bytes));
-    bytes *= subgroups_;
-  }
-  llvm::cast<llvm::PHINode>(subgroup_)->addIncoming(next, b.GetInsertBlock());
-  llvm::BasicBlock* done = kernel_.new_block();
-  b.CreateCondBr(goes_on, head_, done);
-  kernel_.enter(done);
+  const uint64_t frame = llvm::alignTo(frame_bytes_, kFrameAlign);
+  for (llvm::Instruction* offset : frame_offsets_) offset->setOperand(1, b_.getInt64(frame));
+  const uint64_t bytes = saved_points_bytes(subgroups_) + frame * (pauses_.has_barriers() ? subgroups_ : 1);
   if (bytes > kMaxWorkspaceBytes) refuse_over_limit("a workgroup's variables take over 256 MiB");
   return bytes;
 }
