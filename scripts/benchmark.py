@@ -1,0 +1,405 @@
+#!/usr/bin/env python3
+"""Measures the llvmpipe target beside lavapipe, and prints each figure with its target.
+
+Build with `scripts/build.sh --tests` first, and use an idle machine. A part whose data or peer is
+missing is skipped. The exit status is 1 if a target is missed.
+"""
+
+import argparse
+import array
+import contextlib
+import csv
+import json
+import math
+import os
+import runpy
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = Path(os.environ.get("KILN_SHARED") or ROOT.parent / "shared")
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+TEST_DATA = Path(os.environ.get("KILN_TEST_DATA") or USER_CACHE / "kiln-testdata")
+TARGET = "llvmpipe"
+
+Command = list[str | Path]
+
+
+@dataclass(frozen=True)
+class Options:
+    programs: Path
+    every: int
+    size: int
+    rounds: int
+
+
+@dataclass(frozen=True)
+class Row:
+    figure: str
+    detail: str
+    result: str
+    target: str = ""
+    is_met: bool = True
+
+    def __str__(self) -> str:
+        verdict = "" if not self.target else "met" if self.is_met else "MISSED"
+        columns = f"{self.figure:<34}{self.detail:<42}{self.result:>9}  {self.target:<10}"
+        return (columns + verdict).rstrip()
+
+
+class Missing(Exception):
+    """Something that one part needs is not on this machine."""
+
+
+def required(path: Path) -> Path:
+    if not path.exists():
+        raise Missing(f"{path} is missing")
+    return path
+
+
+def output_of(command: Command, given: str = "") -> str:
+    done = subprocess.run(command, input=given, capture_output=True, text=True, errors="replace")
+    if done.returncode != 0:
+        sys.exit(f"{command[0]} exited with {done.returncode}: {done.stderr or done.stdout}")
+    return done.stdout
+
+
+def as_lines(paths: Iterable[str]) -> str:
+    return "".join(f"{path}\n" for path in paths)
+
+
+def read_table(text: str) -> list[dict[str, str]]:
+    return list(csv.DictReader(text.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def corpus(options: Options, **wanted: str) -> list[str]:
+    """The paths of the modules whose columns in the manifest have the wanted values."""
+    folder = required(TEST_DATA / "corpus")
+    rows = read_table(required(SHARED / "corpus/MANIFEST.tsv").read_text())
+    paths = [row["path"] for row in rows if wanted.items() <= row.items()]
+    return [str(folder / path) for path in paths if not path.endswith(".foz")][:: options.every]
+
+
+def core_shaders(options: Options) -> list[str]:
+    return corpus(options, **{"flavour": "Shader", "class": "core"})
+
+
+def lavapipe() -> Command:
+    required(TEST_DATA / "peers/amd64")
+    return [required(SHARED / "peers/run"), "lavapipe"]
+
+
+def tree_cpu_seconds(pid: int) -> float:
+    """Of a live process and all below it, living or reaped, to the nearest clock tick."""
+    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    seconds = sum(map(int, after_name[11:15])) / os.sysconf("SC_CLK_TCK")  # utime to cstime
+    for children in Path(f"/proc/{pid}/task").glob("*/children"):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # A thread has ended.
+            seconds += sum(tree_cpu_seconds(int(child)) for child in children.read_text().split())
+    return seconds
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One `kiln compile`. The CPU time is that of the command, the daemon and its workers."""
+
+    cpu_seconds: float
+    wall_seconds: float
+    # The path and status of each entry point.
+    results: list[tuple[str, str]]
+
+    def paths_with(self, *statuses: str) -> set[str]:
+        return {path for path, status in self.results if status in statuses}
+
+    def failures(self) -> set[str]:
+        return self.paths_with("unsupported", "invalid", "limit", "error")
+
+
+class Daemon:
+    """A kilnd with an empty store and a socket of its own."""
+
+    def __init__(self, options: Options) -> None:
+        self.programs = options.programs
+        self.folder = tempfile.TemporaryDirectory()
+        self.work = Path(self.folder.name)
+        self.address = f"unix:{self.work}/socket"
+        self.kiln: Command = [required(self.programs / "kiln"), "--server", self.address]
+        # The first batch pays for the daemon's start.
+        self.charged_seconds = 0.0
+        # Of the daemon or any worker; known once the daemon has stopped.
+        self.peak_bytes = 0
+
+    def __enter__(self) -> "Daemon":
+        log = self.work / "log"
+        flags: Command = ["--data-dir", self.work / "store", "--listen", self.address]
+        with log.open("w") as errors:
+            self.process = subprocess.Popen([self.programs / "kilnd", *flags], stderr=errors)
+        while "listening on" not in log.read_text():
+            if self.process.poll() is not None:
+                sys.exit(f"kilnd did not start: {log.read_text()}")
+            time.sleep(0.01)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        if self.process.returncode is None:
+            _, self.process.returncode, usage = os.wait4(self.process.pid, 0)
+            self.peak_bytes = usage.ru_maxrss * 1024
+        self.folder.cleanup()
+
+    def compile(self, paths: Iterable[str]) -> Batch:
+        listing, report = self.work / "list", self.work / "report"
+        listing.write_text(as_lines(paths))
+        command = [*self.kiln, "compile", f"@{listing}", "--target", TARGET, "--json"]
+        with report.open("w") as output:
+            start = time.monotonic()
+            client = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL)
+            _, client.returncode, usage = os.wait4(client.pid, 0)
+            wall_seconds = time.monotonic() - start
+        served_seconds = tree_cpu_seconds(self.process.pid) - self.charged_seconds
+        self.charged_seconds += served_seconds
+
+        lines = [json.loads(line) for line in report.read_text().splitlines()]
+        if {line["path"] for line in lines} != set(listing.read_text().splitlines()):
+            sys.exit("kiln compile did not answer for every module")
+        results = [(line["path"], line["status"]) for line in lines]
+        return Batch(usage.ru_utime + usage.ru_stime + served_seconds, wall_seconds, results)
+
+
+def cold_batch(options: Options, paths: Iterable[str]) -> Batch:
+    with Daemon(options) as daemon:
+        return daemon.compile(paths)
+
+
+def core_milliseconds(options: Options, paths: Iterable[str]) -> dict[str, float]:
+    """The compiler's own CPU time for each module, which must compile."""
+    times: dict[str, float] = {}
+    table = output_of([required(options.programs / "time_core"), TARGET], as_lines(paths))
+    for path, _, *phases, instructions in (line.split("\t", 5) for line in table.splitlines()):
+        if not instructions.isdigit():
+            sys.exit(f"{path}: {instructions}")
+        times[path] = times.get(path, 0) + sum(map(float, phases))
+    return times
+
+
+def lavapipe_milliseconds(paths: Iterable[str]) -> dict[str, float]:
+    """The CPU time of creation and first use, for each module that lavapipe finishes."""
+    rows = read_table(output_of([*lavapipe(), "@/dev/stdin"], as_lines(paths)))
+    return {
+        row["path"]: float(row["process_ms"]) + float(row["first_use_ms"])
+        for row in rows
+        if row["status"] == "ok"
+    }
+
+
+def side_by_side(ours: float, theirs: float, unit: str) -> str:
+    return f"Kiln {ours:.2f} {unit}, lavapipe {theirs:.2f} {unit}"
+
+
+def speed_row(figure: str, ours: float, theirs: float) -> Row:
+    return Row(figure, side_by_side(ours, theirs, "ms"), f"{theirs / ours:.2f}x")
+
+
+def twice_as_fast(figure: str, detail: str, ratio: float) -> Row:
+    return Row(figure, detail, f"{ratio:.2f}x", ">= 2x", ratio >= 2)
+
+
+def measure_compile(options: Options) -> Iterator[Row]:
+    """Cold compile time, on the core shaders that both finish."""
+    peer = lavapipe_milliseconds(core_shaders(options))
+    slowest = set(sorted(peer, key=peer.__getitem__)[-10:])
+    whole = cold_batch(options, peer)
+    failures = whole.failures()
+    both = [path for path in peer if path not in failures]
+    if failures:
+        whole = cold_batch(options, both)
+    rest = [path for path in both if path not in slowest]
+
+    yield Row("modules that both finish", f"of {len(peer)} that lavapipe does", str(len(both)))
+    yield Row("  equal to an earlier one", "so compiled once", str(len(whole.paths_with("cached"))))
+    done = slowest - failures
+    yield Row("lavapipe's ten slowest", "that Kiln finishes", str(len(done)), "10", done == slowest)
+    for figure, paths, batch in (
+        ("cold compile, CPU time", both, whole),
+        ("  without those ten", rest, cold_batch(options, rest)),
+    ):
+        ours, theirs = batch.cpu_seconds, sum(peer[path] for path in paths) / 1000
+        yield twice_as_fast(figure, side_by_side(ours, theirs, "s"), theirs / ours)
+    ours = statistics.median(core_milliseconds(options, both).values())
+    theirs = statistics.median(peer[path] for path in both)
+    yield speed_row("  median, compiler alone", ours, theirs)
+
+
+def measure_cache(options: Options) -> Iterator[Row]:
+    """A second run over the core shaders, as a share of the first."""
+    paths = core_shaders(options)
+    with Daemon(options) as daemon:
+        first, second = daemon.compile(paths), daemon.compile(paths)
+    if second.paths_with("compiled") or second.failures() != first.failures():
+        sys.exit("the second run did not repeat the first from the store")
+    for figure, cold, warm in (
+        ("second run, CPU time", first.cpu_seconds, second.cpu_seconds),
+        ("second run, wall time", first.wall_seconds, second.wall_seconds),
+    ):
+        detail = f"{warm:.3f} s after {cold:.2f} s, {len(paths)} modules"
+        yield Row(figure, detail, f"{warm / cold:.2%}", "< 2%", warm / cold < 0.02)
+
+
+def measure_memory(options: Options) -> Iterator[Row]:
+    """The peak resident memory of the daemon or any worker, over the whole corpus."""
+    paths = corpus(options)
+    with Daemon(options) as daemon:
+        stopped = len(daemon.compile(paths).paths_with("limit", "error"))
+    peak = daemon.peak_bytes
+    detail = f"largest process, {len(paths)} modules"
+    yield Row("peak memory", detail, f"{peak / 1e6:.0f} MB", "<= 1 GB", peak <= 1e9)
+    yield Row("  modules stopped", "by a limit or a crash", str(stopped), "0", stopped == 0)
+
+
+SCALING_SHADER = """#version 450
+layout(local_size_x = 64) in;
+layout(binding = 0) buffer Data {{ float data[]; }};
+void main() {{
+  uint id = gl_GlobalInvocationID.x;
+  float a = data[id], b = data[id + 64];
+  {body}
+  data[id] = a + b;
+}}
+"""
+
+# Each piece depends on the one before, so that none can be dropped or merged.
+SCALING_PIECES = {
+    "straight line": "a = a * b + {i}.5; b = max(b - a, a * 0.{i}); a = a * a - b;",
+    "branches": "if (a > {i}.5) {{ data[id + {i}] = b; a -= b; }} else {{ b = b * a + {i}.0; }}",
+    "loops": "for (float k = a; k < {i}.5; k += 1.0) b = b * k + a; a += b;",
+    "memory accesses": "a += data[uint(b) + {i}]; data[id * 3 + {i}] = a; b += data[id + {i}];",
+}
+
+
+def generate_module(piece: str, count: int, path: Path) -> str:
+    body = "\n".join(piece.format(i=i) for i in range(1, count + 1))
+    command: Command = ["glslangValidator", "-V", "--stdin", "-S", "comp", "-o", path]
+    output_of(command, SCALING_SHADER.format(body=body))
+    return str(path)
+
+
+def measure_scaling(options: Options) -> Iterator[Row]:
+    """The compiler's time for generated shaders, and for the same at ten times the size."""
+    counts = (options.size, 10 * options.size)
+    for kind, piece in SCALING_PIECES.items():
+        with tempfile.TemporaryDirectory() as work:
+            paths = [generate_module(piece, count, Path(work, str(count))) for count in counts]
+            # The first module of a process also pays for LLVM's start.
+            warm_up = generate_module(piece, 1, Path(work, "warm-up"))
+            rounds = [core_milliseconds(options, [warm_up, *paths]) for _ in range(options.rounds)]
+        small, large = (min(times[path] for times in rounds) for path in paths)
+        detail = f"{counts[0]} in {small:.0f} ms, {counts[1]} in {large:.0f} ms"
+        ratio = large / small
+        yield Row(f"scaling, {kind}", detail, f"{ratio:.1f}x", "<= 15x", ratio <= 15)
+
+
+def floats_agree(a: float, b: float) -> bool:
+    return math.isclose(a, b, rel_tol=1e-3, abs_tol=1e-3)
+
+
+def integers_agree(a: int, b: int) -> bool:
+    """Rounding moves a packed colour by one in a channel, and a count by a few."""
+    channels = zip(a.to_bytes(4, "little"), b.to_bytes(4, "little"))
+    return abs(a - b) <= 8 < min(a, b) or all(abs(x - y) <= 1 for x, y in channels)
+
+
+def share_that_differs(kind: str, ours: Path, theirs: Path) -> float:
+    code = "f" if kind == "f32" else "I"
+    agree: Callable[..., bool] = floats_agree if kind == "f32" else integers_agree
+    a, b = array.array(code, ours.read_bytes()), array.array(code, theirs.read_bytes())
+    return sum(x != y and not agree(x, y) for x, y in zip(a, b, strict=True)) / len(a)
+
+
+def run_workload(folder: Path, runners: list[Command], rounds: int) -> tuple[list[float], float]:
+    """The best time of each of two runners, and the share of a buffer in which they differ most."""
+    prepare = runpy.run_path(str(required(SHARED / "cases/check")))["prepare"]
+    case = json.loads((folder / "case.json").read_text())
+    with tempfile.TemporaryDirectory() as work:
+        *arguments, _ = prepare(folder, case, Path(work))  # It ends with a folder for --out.
+        outs = [Path(work, "ours"), Path(work, "theirs")]
+        best = [math.inf, math.inf]
+        # In turns, so that a busy spell falls on both.
+        for i in [0, 1] * rounds:
+            printed = output_of([*runners[i], *arguments, outs[i], "--repeat", "10"])
+            best[i] = min(best[i], float(printed.rpartition("best_ms=")[2]))
+        return best, max(
+            share_that_differs(data["type"], outs[0] / f"{slot}.bin", outs[1] / f"{slot}.bin")
+            for slot, data in case["buffers"].items()
+        )
+
+
+def measure_run(options: Options) -> Iterator[Row]:
+    """The fastest dispatch of each workload, and whether the two give the same results."""
+    peer = [*lavapipe(), "--prog", "vkrun"]
+    ratios = []
+    with Daemon(options) as daemon:
+        runners = [[*daemon.kiln, "run", "--target", TARGET], peer]
+        for case in sorted(required(SHARED / "workloads").glob("*/case.json")):
+            (ours, theirs), share = run_workload(case.parent, runners, options.rounds)
+            ratios.append(theirs / ours)
+            yield speed_row(f"run {case.parent.name}", ours, theirs)
+            # A value that rounds across a threshold sends its invocation another way.
+            yield Row("  values that differ", "", f"{share:.4%}", "< 0.01%", share < 1e-4)
+    mean = statistics.geometric_mean(ratios)
+    yield twice_as_fast("run speed", f"geometric mean of {len(ratios)}", mean)
+
+
+# Memory comes before the workloads' large inputs, as a child's peak starts at its parent's.
+PARTS = {
+    "compile": measure_compile,
+    "cache": measure_cache,
+    "memory": measure_memory,
+    "scaling": measure_scaling,
+    "run": measure_run,
+}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def parse_command_line() -> tuple[str, Options]:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n".join(f"{name:<9}{part.__doc__}" for name, part in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("part", nargs="?", choices=["all", *PARTS], default="all")
+    add("--programs", type=Path, default=ROOT / "build/bin", help="the folder of kiln and kilnd")
+    add("--every", type=positive, default=1, metavar="N", help="take each Nth corpus module")
+    add("--size", type=positive, default=200, metavar="N", help="pieces in a small scaling shader")
+    add("--rounds", type=positive, default=3, metavar="N", help="tries of each short measurement")
+    flags = parser.parse_args()
+    return flags.part, Options(flags.programs.resolve(), flags.every, flags.size, flags.rounds)
+
+
+def main() -> int:
+    chosen, options = parse_command_line()
+    print(f"{'Figure':<76}{'Result':>9}  Target")
+    all_met = True
+    for name in PARTS if chosen == "all" else [chosen]:
+        try:
+            for row in PARTS[name](options):
+                print(row, flush=True)
+                all_met &= row.is_met
+        except Missing as missing:
+            print(f"{name}: skipped, as {missing}", flush=True)
+    return 0 if all_met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
