@@ -1,5 +1,5 @@
 kiln_library(kiln_passes
-  SOURCES assign_locations.cc code_motion.cc expand_copies.cc expand_indirect_refs.cc
+  SOURCES assign_locations.cc code_motion.cc combine_atomics.cc expand_copies.cc expand_indirect_refs.cc
           extract_constant_tables.cc flatten_ifs.cc forward_memory.cc hoist_invariants.cc
           inline_calls.cc local_memory.cc lower_derivatives.cc lower_halves.cc lower_io.cc
           lower_lerp.cc lower_reductions.cc lower_to_masks.cc lower_transcendentals.cc

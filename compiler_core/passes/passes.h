@@ -73,7 +73,7 @@ bool flatten_ifs(Shader& shader, FlattenOptions options);
 struct UnrollOptions {
   // The most that an unrolled loop may cost, in additions.
   uint32_t max_cost = 0;
-  // The same, for a loop whose unrolling makes a local variable's index constant.
+  // The same, for a loop whose unrolling makes an index into a variable or table constant.
   uint32_t max_cost_if_indexing = 0;
 };
 // Unrolls innermost loops that have a constant trip count.
@@ -82,6 +82,9 @@ bool unroll_loops(Shader& shader, UnrollOptions options);
 bool hoist_invariants(Shader& shader);
 // Moves values into the one arm that uses them.
 bool sink_values(Shader& shader);
+// Has one lane make an atomic for all, where the address is uniform. Helper invocations must already
+// be kept away from atomics.
+bool combine_atomics(Shader& shader);
 
 struct ForwardOptions {
   // A store to a buffer may be out of range and dropped, so a later load cannot take its value.

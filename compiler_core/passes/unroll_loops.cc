@@ -68,7 +68,7 @@ class TripCounter {
     for (const Value value : function_.body(loop)) {
       const Op op = function_.op(value);
       if (is_alu(op)) known_[value] = compute(value);
-      if (op == Op::kPart) {
+      if (op == Op::kPart || (op == Op::kLoad && function_[value].as<MemoryAccess>().space == Space::kConstant)) {
         const Value index = function_.operand(value, 1);
         indexes_ |= known_[index] && !function_.is_constant(index);
       }

@@ -29,6 +29,7 @@ llvm::Function* Kernel::declare_part(uint32_t word_arguments) {
 void Kernel::begin(llvm::Function* function) {
   function_ = function;
   fields_.clear();
+  differences_.clear();
   spread_.clear();
   preamble.SetInsertPoint(new_block());
   body_ = new_block();
@@ -128,6 +129,17 @@ llvm::Value* Kernel::field(size_t offset, llvm::Type* type) {
   if (known == nullptr) {
     known = preamble.CreateLoad(type, preamble.CreatePtrAdd(context(), b.getInt64(offset)));
   }
+  return known;
+}
+
+llvm::Value* Kernel::less_or_zero(llvm::Value* size, uint64_t bytes) {
+  const auto subtract = [&](llvm::IRBuilder<>& builder) {
+    return builder.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, size, llvm::ConstantInt::get(size->getType(), bytes));
+  };
+  const auto* instruction = llvm::dyn_cast<llvm::Instruction>(size);
+  if (instruction != nullptr && instruction->getParent() != preamble.GetInsertBlock()) return subtract(b);
+  llvm::Value*& known = differences_[{size, bytes}];
+  if (known == nullptr) known = subtract(preamble);
   return known;
 }
 

@@ -53,6 +53,8 @@ class Kernel {
   llvm::Value* field(size_t offset, llvm::Type* type);
   llvm::Value* pointer_field(size_t offset) { return field(offset, b.getPtrTy()); }
   llvm::Value* at(llvm::Value* pointer, uint64_t bytes) { return b.CreatePtrAdd(pointer, b.getInt64(bytes)); }
+  // A saturating subtraction, made once in the preamble if `size` comes from there.
+  llvm::Value* less_or_zero(llvm::Value* size, uint64_t bytes);
   llvm::Value* stack_slot(llvm::Type* type) { return preamble.CreateAlloca(type); }
 
   llvm::BasicBlock* new_block();
@@ -75,6 +77,7 @@ class Kernel {
   llvm::Function* function_ = nullptr;
   llvm::BasicBlock* body_ = nullptr;
   llvm::DenseMap<size_t, llvm::Value*> fields_;
+  llvm::DenseMap<std::pair<llvm::Value*, uint64_t>, llvm::Value*> differences_;
   llvm::DenseMap<std::pair<llvm::BasicBlock*, llvm::Value*>, llvm::Value*> spread_;
 };
 

@@ -23,8 +23,7 @@ constexpr uint32_t kMaxDenseComponents = 4;
 // Whether `bytes` bytes from each offset are in the region.
 Value* fits(Kernel& kernel, const Region& region, Value* offset, uint64_t bytes) {
   llvm::IRBuilder<>& b = kernel.b;
-  Value* last = llvm::ConstantInt::get(region.size->getType(), bytes - 1);
-  Value* limit = b.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, region.size, last);
+  Value* limit = kernel.less_or_zero(region.size, bytes - 1);
   if (!varies(offset) && !varies(limit)) return b.CreateICmpULT(offset, limit);
   return b.CreateICmpULT(kernel.spread(offset), kernel.spread(limit));
 }
