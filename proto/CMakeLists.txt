@@ -23,12 +23,4 @@ protobuf_generate(TARGET kiln_grpc PROTOS kiln/v1/service.proto LANGUAGE grpc
   GENERATE_EXTENSIONS .grpc.pb.h .grpc.pb.cc)
 target_link_libraries(kiln_grpc PUBLIC kiln_service_proto gRPC::grpc++)
 
-# gRPC implements the standard health service, but reflection needs its description as well.
-set(health grpc/health/v1/health)
-find_path(KILN_GRPC_PROTO_DIR ${health}.proto PATHS /usr/share/grpc-proto REQUIRED)
-add_custom_command(OUTPUT ${health}.pb.cc ${health}.pb.h
-  COMMAND protobuf::protoc --cpp_out . -I ${KILN_GRPC_PROTO_DIR} ${health}.proto
-  DEPENDS ${KILN_GRPC_PROTO_DIR}/${health}.proto VERBATIM)
-add_library(kiln_health_proto STATIC ${health}.pb.cc)
-target_include_directories(kiln_health_proto SYSTEM PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(kiln_health_proto PUBLIC protobuf::libprotobuf)
+kiln_proto_library(kiln_health_proto FILES grpc/health/v1/health.proto)
