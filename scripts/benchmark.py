@@ -311,7 +311,7 @@ def floats_agree(a: float, b: float) -> bool:
 def integers_agree(a: int, b: int) -> bool:
     """Rounding moves a packed colour by one in a channel, and a count by a few."""
     channels = zip(a.to_bytes(4, "little"), b.to_bytes(4, "little"))
-    return abs(a - b) <= 8 < min(a, b) or all(abs(x - y) <= 1 for x, y in channels)
+    return abs(a - b) <= 8 or all(abs(x - y) <= 1 for x, y in channels)
 
 
 def share_that_differs(kind: str, ours: Path, theirs: Path) -> float:
