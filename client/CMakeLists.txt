@@ -7,10 +7,12 @@ add_subdirectory(runtime)
 kiln_library(kiln_client SOURCES batch.cc connection.cc inputs.cc own_daemon.cc
   USES kiln_digest kiln_protocol kiln_system absl::function_ref HIDES kiln_grpc Threads::Threads)
 
+kiln_library(kiln_picture SOURCES cli/picture.cc HIDES absl::strings PNG::PNG)
+
 kiln_program(kiln
   SOURCES cli/compile.cc cli/fetch.cc cli/flags.cc cli/inspect.cc cli/main.cc cli/output_folder.cc
-    cli/picture.cc cli/print.cc cli/progress_bar.cc cli/report.cc cli/run.cc cli/run_files.cc
+    cli/print.cc cli/progress_bar.cc cli/report.cc cli/run.cc cli/run_files.cc
     cli/screen.cc cli/stats.cc cli/targets.cc
-  USES kiln_client kiln_presets kiln_runtime absl::str_format CLI11::CLI11
-    nlohmann_json::nlohmann_json PNG::PNG)
+  USES kiln_client kiln_picture kiln_presets kiln_runtime absl::str_format CLI11::CLI11
+    nlohmann_json::nlohmann_json)
 target_compile_definitions(kiln PRIVATE KILN_VERSION="${PROJECT_VERSION}")
