@@ -2,6 +2,7 @@
 
 #include "compiler_core/interp/operations.h"
 
+#include <bit>
 #include <string>
 
 #include "compiler_core/support/refusal.h"
@@ -75,6 +76,7 @@ uint32_t system_value(const Subgroup& subgroup, Builtin builtin, uint32_t lane,
       return (workgroup.invocations + subgroup.lanes() - 1) / subgroup.lanes();
     case Builtin::kSubgroupId: return subgroup.id();
     case Builtin::kLane: return lane;
+    case Builtin::kLiveLanes: return std::popcount(subgroup.occupied().bits());
     default: return run.io.supplied(builtin, subgroup.item(lane), component);
   }
 }

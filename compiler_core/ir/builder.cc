@@ -89,7 +89,8 @@ std::optional<Value> Builder::lower(const Operation& operation) {
 
 Value Builder::emit(Op op, Type type, Operands operands, Attributes attributes) {
   if (op == Op::kConstant) return constant(type, attributes.bits());
-  if (op == Op::kUndef || !reachable_) return undef(type);
+  if (op == Op::kUndef) return undef(type);
+  if (!reachable_) return type == kVoid ? kNoValue : undef(type);
 
   // The caller's operands may lie in the function, which is about to grow.
   Values own(operands.begin(), operands.end());
@@ -158,7 +159,8 @@ Value Builder::extract(Value vector, size_t component) { return slice(vector, co
 
 Value Builder::swizzle(Value vector, std::span<const uint32_t> components) {
   if (!type(vector).is_vector()) return splat(vector, components.size());
-  return emit(Op::kSwizzle, type(vector).widened(components.size()), {vector}, Swizzle::of(components));
+  return emit(Op::kSwizzle, type(vector).widened(components.size()), {vector},
+              Swizzle::of(components));
 }
 
 Value Builder::slice(Value vector, size_t first, size_t count) {

@@ -67,7 +67,12 @@ double decode_float(Scalar scalar, uint64_t bits) {
 }
 
 uint64_t encode_float(Scalar scalar, double value) {
-  if (std::isnan(value)) value = std::numeric_limits<double>::quiet_NaN();
+  // Chosen as an integer: a C++ compiler may take one NaN for another, and hosts differ in its
+  // sign.
+  if (std::isnan(value)) {
+    if (scalar == Scalar::kF16) return 0x7e00;
+    return scalar == Scalar::kF32 ? 0x7fc0'0000 : 0x7ff8'0000'0000'0000;
+  }
   if (scalar == Scalar::kF16) return std::bit_cast<uint16_t>(static_cast<_Float16>(value));
   if (scalar == Scalar::kF32) return std::bit_cast<uint32_t>(static_cast<float>(value));
   return std::bit_cast<uint64_t>(value);

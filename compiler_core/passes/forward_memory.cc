@@ -29,9 +29,11 @@ Memories memory_of(Space space) {
 Memories disturbed_by(const Function& function, Value value) {
   const Op op = function.op(value);
   if (!function.has_effect(value)) return 0;
-  if (op == Op::kStore || op == Op::kAtomic) return memory_of(function[value].as<MemoryAccess>().space);
+  if (op == Op::kStore || op == Op::kAtomic)
+    return memory_of(function[value].as<MemoryAccess>().space);
   // A texel buffer is a buffer too, and a demoted invocation's stores stop landing.
-  const bool is_wide = op == Op::kBarrier || op == Op::kLoad || op == Op::kImage || op == Op::kDemote;
+  const bool is_wide =
+      op == Op::kBarrier || op == Op::kLoad || op == Op::kImage || op == Op::kDemote;
   return is_wide ? kBuffers | kShared : 0;
 }
 
@@ -55,7 +57,11 @@ class Forwarder : public Rewriter {
  public:
   Forwarder(Builder& builder, const Function& function, const Shader& shader,
             ForwardOptions options, bool& progress)
-      : Rewriter(builder, function), shader_(shader), options_(options), progress_(progress), disturbed_(function) {
+      : Rewriter(builder, function),
+        shader_(shader),
+        options_(options),
+        progress_(progress),
+        disturbed_(function) {
     std::vector<Value> open;
     for (const Value value : function.all()) {
       if (has(function.op(value), kOpens)) open.push_back(value);
@@ -91,7 +97,8 @@ class Forwarder : public Rewriter {
   void visit_load(Value load) {
     const Type type = source.type(load);
     const Place place = place_of(load, type);
-    const Value value = place.space == Space::kConstant ? read_constant(place, type) : recall(place, type);
+    const Value value =
+        place.space == Space::kConstant ? read_constant(place, type) : recall(place, type);
     if (value != kNoValue) {
       progress_ = true;
       return bind(load, value);
@@ -119,7 +126,8 @@ class Forwarder : public Rewriter {
     if (const auto fixed = built.constant(place.index)) {
       place.offset = *fixed;
       place.index = kNoValue;
-    } else if (built.op(place.index) == Op::kIadd && built.is_constant(built.operand(place.index, 1))) {
+    } else if (built.op(place.index) == Op::kIadd &&
+               built.is_constant(built.operand(place.index, 1))) {
       place.offset = *built.constant(built.operand(place.index, 1));
       place.index = built.operand(place.index, 0);
     }
@@ -128,7 +136,8 @@ class Forwarder : public Rewriter {
 
   Value read_constant(const Place& place, Type type) {
     const auto& data = shader_.constant_data;
-    if (place.index != kNoValue || uint64_t{place.offset} + place.bytes > data.size()) return kNoValue;
+    if (place.index != kNoValue || uint64_t{place.offset} + place.bytes > data.size())
+      return kNoValue;
     Values components(type.components());
     const uint32_t size = type.element().bytes();
     for (size_t i = 0; i < components.size(); ++i) {
@@ -141,9 +150,12 @@ class Forwarder : public Rewriter {
 
   Value recall(const Place& place, Type type) {
     for (const Known& known : known_) {
-      if (known.place == place && b.type(known.value).bits() == type.bits()) {
-        return b.bitcast(type.scalar(), known.value);
-      }
+      if (known.place != place || b.type(known.value).bits() != type.bits()) continue;
+      if (b.type(known.value) == type) return known.value;
+      // One component at a time, so that scalarised code stays so.
+      Values components = b.components(known.value);
+      for (Value& component : components) component = b.bitcast(type.scalar(), component);
+      return b.vector(components);
     }
     return kNoValue;
   }
@@ -155,7 +167,8 @@ class Forwarder : public Rewriter {
 
   void forget(Memories memories) {
     if (memories == 0) return;
-    std::erase_if(known_, [&](const Known& known) { return (memory_of(known.place.space) & memories) != 0; });
+    std::erase_if(
+        known_, [&](const Known& known) { return (memory_of(known.place.space) & memories) != 0; });
   }
 
   const Shader& shader_;
@@ -172,8 +185,9 @@ bool forward_memory(Shader& shader, ForwardOptions options) {
   const Function& function = shader.entry();
   bool has_candidate = false;
   for (const Value value : function.all()) {
-    has_candidate |= function.op(value) == Op::kLoad &&
-                     (!function.is_pure(value) || function[value].as<MemoryAccess>().space == Space::kConstant);
+    has_candidate |=
+        function.op(value) == Op::kLoad &&
+        (!function.is_pure(value) || function[value].as<MemoryAccess>().space == Space::kConstant);
   }
   if (!has_candidate) return false;
 

@@ -51,12 +51,15 @@ void SoaEmitter::number_slots() {
 
 llvm::Value* SoaEmitter::get(ir::Value value, uint32_t component) {
   const ir::Instr& instr = function_[value];
-  if (instr.op == Op::kConstant) return kernel_.constant(instr.type.scalar(), instr.as<ir::Bits>().bits);
-  if (instr.op == Op::kUndef) return llvm::UndefValue::get(kernel_.scalar_type(instr.type.scalar()));
+  if (instr.op == Op::kConstant)
+    return kernel_.constant(instr.type.scalar(), instr.as<ir::Bits>().bits);
+  if (instr.op == Op::kUndef)
+    return llvm::UndefValue::get(kernel_.scalar_type(instr.type.scalar()));
   if (is_made_at_each_use(value)) return make_at_use(value, component);
 
   Slot& known = slot(value, component);
-  if (known.value != nullptr && (known.kept.type == nullptr || !pauses_.separates(value, at_))) return known.value;
+  if (known.value != nullptr && (known.kept.type == nullptr || !pauses_.separates(value, at_)))
+    return known.value;
   if (known.recalled == nullptr || known.recalled->getParent() != b_.GetInsertBlock()) {
     known.recalled = llvm::cast<llvm::Instruction>(workgroup_.recall(known.kept));
   }
@@ -78,7 +81,8 @@ void SoaEmitter::define(ir::Value value, const Components& components) {
     llvm::Value* component = components[i];
     if (component == nullptr) continue;
     // A vector may keep uniform components beside varying ones.
-    if (divergence_.is_divergent(value) && function_.op(value) != Op::kVector) component = kernel_.spread(component);
+    if (divergence_.is_divergent(value) && function_.op(value) != Op::kVector)
+      component = kernel_.spread(component);
     slot(value, i).value = component;
     if (!pauses_.outlives_pause(value) || llvm::isa<llvm::Constant>(component)) continue;
     slot(value, i).kept = workgroup_.reserve(component->getType());
@@ -101,7 +105,8 @@ void SoaEmitter::emit_arm(ir::ValueRange arm) {
       const Label& to = instr.op == Op::kBreak ? labels.end : labels.head;
       pass_values(statement, to);
       jump(to);
-    } else if (instr.op != Op::kNop && !function_.is_unscoped(statement) && !is_made_at_each_use(statement)) {
+    } else if (instr.op != Op::kNop && !function_.is_unscoped(statement) &&
+               !is_made_at_each_use(statement)) {
       define(statement, emit_operation(instr));
     }
   }
@@ -131,8 +136,10 @@ void SoaEmitter::emit_scope(ir::Value scope) {
 void SoaEmitter::emit_if(ir::Value scope) {
   if (varies(operand(0))) internal_error("a masked function branches on a varying value");
   const ir::ValueRange none(scope, scope);
-  const Label other = new_label(scope, function_.body(scope).limit(), none);
+  Label other = new_label(scope, function_.body(scope).limit(), none);
   const bool is_near = other.part == workgroup_.part();
+  // Before the cut, the else arm uses what is in registers, so nothing may resume there.
+  if (is_near) other.point.reset();
   llvm::BasicBlock* taken = kernel_.new_block();
   llvm::BasicBlock* not_taken = is_near ? other.block : kernel_.new_block();
   b_.CreateCondBr(operand(0), taken, not_taken);
@@ -147,11 +154,13 @@ void SoaEmitter::emit_if(ir::Value scope) {
 }
 
 // Params and results are scalars, so each has one phi or one place in the frame.
-SoaEmitter::Label SoaEmitter::new_label(ir::Value scope, ir::Value place, ir::ValueRange receivers) {
+SoaEmitter::Label SoaEmitter::new_label(ir::Value scope, ir::Value place,
+                                        ir::ValueRange receivers) {
   Label label{llvm::BasicBlock::Create(b_.getContext()), pauses_.part_of(place)};
   if (pauses_.is_cut(scope)) label.point = workgroup_.new_point();
   for (const ir::Value receiver : receivers) {
-    llvm::Type* type = kernel_.stored_type(function_.type(receiver).scalar(), divergence_.is_divergent(receiver));
+    llvm::Type* type =
+        kernel_.stored_type(function_.type(receiver).scalar(), divergence_.is_divergent(receiver));
     if (label.point) {
       slot(receiver, 0).kept = workgroup_.reserve(type);
     } else {
@@ -178,10 +187,12 @@ void SoaEmitter::pass_values(ir::Value branch, const Label& to) {
     values.push_back(divergence_.is_divergent(receivers[i]) ? kernel_.spread(value) : value);
   }
   if (to.point) {
-    for (size_t i = 0; i < values.size(); ++i) workgroup_.keep(slot(receivers[i], 0).kept, values[i]);
+    for (size_t i = 0; i < values.size(); ++i)
+      workgroup_.keep(slot(receivers[i], 0).kept, values[i]);
     return;
   }
-  for (size_t i = 0; llvm::PHINode& phi : to.block->phis()) phi.addIncoming(values[i++], b_.GetInsertBlock());
+  for (size_t i = 0; llvm::PHINode& phi : to.block->phis())
+    phi.addIncoming(values[i++], b_.GetInsertBlock());
 }
 
 void SoaEmitter::jump(const Label& to) {
