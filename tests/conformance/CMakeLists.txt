@@ -35,3 +35,5 @@ set_target_properties(kiln_conformance corpus_conformance_test PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 gtest_discover_tests(corpus_conformance_test DISCOVERY_MODE PRE_TEST
   PROPERTIES LABELS corpus TIMEOUT 3600 RUN_SERIAL ON)
+
+add_subdirectory(random)

@@ -1,0 +1,23 @@
+// Seeded compute programs whose results are exactly defined, so that any two ways of running one
+// must agree bit for bit. They have no races, and depend on no order but that of a subgroup's
+// lanes.
+
+#pragma once
+
+#include <cstdint>
+
+#include "compiler_core/ir/shader.h"
+#include "tests/conformance/scenario.h"
+
+namespace kiln::conformance::random {
+
+struct Program {
+  // Not simplified in any way.
+  ir::Shader shader;
+  Scenario scenario;
+};
+
+// A seed gives the same program on every machine. Its accesses need robust_access.
+Program generate(uint64_t seed);
+
+}  // namespace kiln::conformance::random

@@ -1,0 +1,75 @@
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <set>
+
+#include "compiler_core/ir/serialise.h"
+#include "tests/conformance/random/check.h"
+
+namespace kiln::conformance::random {
+namespace {
+
+using ir::Op;
+using testing::HasSubstr;
+
+TEST(RandomPrograms, FollowFromTheirSeeds) {
+  EXPECT_EQ(ir::serialise(generate(1).shader), ir::serialise(generate(1).shader));
+  EXPECT_NE(ir::serialise(generate(1).shader), ir::serialise(generate(2).shader));
+}
+
+TEST(RandomPrograms, UseEveryOperationOfComputeShaders) {
+  std::set<Op> unused = {
+      Op::kBlock,      Op::kIf,      Op::kLoop,   Op::kContinue,  Op::kTerminate, Op::kCall,
+      Op::kSwizzle,    Op::kFdot,    Op::kPart,   Op::kCopyVar,   Op::kAtomic,    Op::kBarrier,
+      Op::kBufferSize, Op::kAnyLane, Op::kBallot, Op::kFirstLane, Op::kShuffle,   Op::kReduce};
+  for (size_t op = 0; op < ir::kOps.size(); ++op) {
+    if (is_alu(static_cast<Op>(op))) unused.insert(static_cast<Op>(op));
+  }
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    const Program program = generate(seed);
+    std::erase_if(unused, [&](Op op) { return program.shader.entry().contains(op); });
+  }
+  for (const Op op : unused) ADD_FAILURE() << name_of(op) << " is never generated";
+}
+
+class RandomProgramsOn : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    auto found = find_target(GetParam());
+    if (absl::IsUnavailable(found.status())) GTEST_SKIP() << found.status().message();
+    ASSERT_TRUE(found.ok()) << found.status();
+    target_ = *std::move(found);
+  }
+
+  absl::Status check_seed(uint64_t seed) const {
+    return check(generate(seed), target_, target_.settings_for(seed));
+  }
+
+  Target target_;
+};
+
+TEST_P(RandomProgramsOn, AgreeWithTheInterpreter) {
+  // Each target gets programs of its own.
+  const uint64_t first = 1000 * static_cast<uint64_t>(target_.settings_for(0).target().cpu().isa());
+  for (uint64_t seed = first; seed < first + 60; ++seed) {
+    const absl::Status status = check_seed(seed);
+    ASSERT_TRUE(status.ok()) << "seed " << seed << ": " << status.message();
+  }
+}
+
+TEST_P(RandomProgramsOn, FailIfTheBinaryDoesNothing) {
+  target_.run = [](std::string_view, const Scenario& scenario) { return Outcome{scenario.memory}; };
+  EXPECT_THAT(std::string(check_seed(1).message()), HasSubstr("in the binary: byte"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Targets, RandomProgramsOn,
+                         testing::Values("llvmpipe-x86-64-v3", "llvmpipe-x86-64-v4",
+                                         "llvmpipe-aarch64"),
+                         [](const auto& test) {
+                           std::string name = test.param;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
+
+}  // namespace
+}  // namespace kiln::conformance::random

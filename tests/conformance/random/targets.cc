@@ -1,0 +1,46 @@
+// The targets that random programs can be checked on.
+
+#include "compiler_core/exec/cpu_isa.h"
+#include "compiler_core/support/refusal.h"
+#include "compiler_core/targets/llvmpipe/llvmpipe.h"
+#include "compiler_core/targets/presets.h"
+#include "tests/conformance/executors/executors.h"
+#include "tests/conformance/executors/run_binary.h"
+#include "tests/conformance/random/check.h"
+#include "tests/support/program.h"
+
+namespace kiln::conformance::random {
+namespace {
+
+Outcome run_under_qemu(std::string_view binary, const Scenario& scenario) {
+  const test::TempDir folder;
+  const test::ProgramResult result = test::run_program(
+      {"timeout", "100", "qemu-aarch64", "-cpu", "cortex-a53", KILN_AARCH64_RUNNER,
+       folder.write("binary", binary), folder.write("scenario", pack(scenario))});
+  if (result.exit_code != 0) internal_error("the runner failed: " + result.err);
+  return unpack_outcome(result.out);
+}
+
+v1::CompileSettings cpu_settings(const v1::Target& preset, uint64_t seed) {
+  v1::CompileSettings settings;
+  *settings.mutable_target() = preset;
+  settings.mutable_target()->mutable_cpu()->set_lanes(4U << seed % 3);
+  settings.mutable_options()->set_skip_optimisation(seed % 4 == 3);
+  return resolve_settings(settings).value();
+}
+
+}  // namespace
+
+absl::StatusOr<Target> find_target(std::string_view name) {
+  if (const auto executor = make_target_executor(name); !executor.ok()) return executor.status();
+  const v1::Target preset = find_preset(name).value();
+  const bool is_native = exec::host_supports(static_cast<exec::CpuIsa>(preset.cpu().isa()));
+  return Target{
+      .back_end = llvmpipe::make_back_end(),
+      .settings_for = std::bind_front(cpu_settings, preset),
+      .lanes_of =
+          [](const v1::CompileSettings& settings) { return settings.target().cpu().lanes(); },
+      .run = is_native ? run_binary : run_under_qemu};
+}
+
+}  // namespace kiln::conformance::random
