@@ -1,0 +1,3 @@
+kiln_test(passes_test
+  SOURCES commands.cc lowerings_test.cc text_test.cc
+  USES kiln_differential kiln_llvmpipe kiln_test_support)
