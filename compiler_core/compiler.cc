@@ -31,7 +31,8 @@ class PassLog {
 
   const std::string& names() const { return names_; }
   const std::string& text() const {
-    if (!text_) refuse_invalid("no pass '" + wanted_ + "' ran for this shader; these did:\n" + names_);
+    if (!text_)
+      refuse_invalid("no pass '" + wanted_ + "' ran for this shader; these did:\n" + names_);
     return *text_;
   }
 
@@ -46,7 +47,9 @@ class PassLog {
 
 struct Compiler::BackEnds {
   BackEnds() { by_device[v1::Target::kCpu] = llvmpipe::make_back_end(); }
-  BackEnd& of(const v1::CompileSettings& settings) { return *by_device.at(settings.target().device_case()); }
+  BackEnd& of(const v1::CompileSettings& settings) {
+    return *by_device.at(settings.target().device_case());
+  }
 
   std::map<v1::Target::DeviceCase, std::unique_ptr<BackEnd>> by_device;
 };
@@ -58,14 +61,16 @@ absl::StatusOr<Preprocessed> Compiler::preprocess(const spirv::Module& module,
                                                   const spirv::EntryPoint& entry_point,
                                                   const spirv::Specialisation& specialisation) {
   return catch_refusal([&]() -> Preprocessed {
-    auto shader = std::make_shared<ir::Shader>(spirv::translate(module, entry_point, specialisation));
+    auto shader =
+        std::make_shared<ir::Shader>(spirv::translate(module, entry_point, specialisation));
     passes::Pipeline pipeline(*shader);
     passes::preprocess(pipeline);
     return shader;
   });
 }
 
-absl::StatusOr<Artifact> Compiler::compile(const Preprocessed& shader, const v1::CompileSettings& settings) {
+absl::StatusOr<Artifact> Compiler::compile(const Preprocessed& shader,
+                                           const v1::CompileSettings& settings) {
   return catch_refusal([&] {
     BackEnd& back_end = back_ends_->of(settings);
     ir::Shader own = *shader;
@@ -79,9 +84,11 @@ absl::StatusOr<Artifact> Compiler::compile(const Preprocessed& shader, const v1:
   });
 }
 
-absl::StatusOr<std::string> Compiler::inspect(const spirv::Module& module, const spirv::EntryPoint& entry_point,
+absl::StatusOr<std::string> Compiler::inspect(const spirv::Module& module,
+                                              const spirv::EntryPoint& entry_point,
                                               const spirv::Specialisation& specialisation,
-                                              const v1::CompileSettings& settings, const View& view) {
+                                              const v1::CompileSettings& settings,
+                                              const View& view) {
   return catch_refusal([&]() -> std::string {
     BackEnd& back_end = back_ends_->of(settings);
     PassLog log(view.after_pass);

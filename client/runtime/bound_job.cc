@@ -7,13 +7,15 @@ namespace kiln::runtime {
 namespace {
 
 void access_image(exec::CpuContext* context, uint64_t access, uint32_t active) {
-  run_image_access(std::bit_cast<exec::ImageAccess>(access), *context->table, active, *context->image_operands);
+  run_image_access(std::bit_cast<exec::ImageAccess>(access), *context->table, active,
+                   *context->image_operands);
 }
 
 }  // namespace
 
 BoundJob::BoundJob(const exec::Interface& interface, const exec::Job& job)
-    : table_(interface.bindings, job), descriptors_(table_.descriptors().begin(), table_.descriptors().end()) {
+    : table_(interface.bindings, job),
+      descriptors_(table_.descriptors().begin(), table_.descriptors().end()) {
   size_t largest = 0;
   for (size_t i = 0; i < interface.bindings.size(); ++i) {
     if (interface.bindings[i].kind != exec::ResourceKind::kUniformBuffer) continue;
@@ -21,12 +23,14 @@ BoundJob::BoundJob(const exec::Interface& interface, const exec::Job& job)
     largest = std::max(largest, size);
     const auto [first, count] = table_.ranges()[i];
     for (exec::Descriptor& descriptor : std::span(descriptors_).subspan(first, count)) {
-      if (descriptor.size < size) descriptor.data = padded({descriptor.data, descriptor.size}, size);
+      if (descriptor.size < size)
+        descriptor.data = padded({descriptor.data, descriptor.size}, size);
     }
   }
   if (largest > 0) descriptors_.front().data = padded({}, largest);
 
-  const size_t push_size = std::max<size_t>(std::min(job.push.size(), exec::kMaxBufferBytes), interface.launch.push_bytes);
+  const size_t push_size = std::max<size_t>(std::min(job.push.size(), exec::kMaxBufferBytes),
+                                            interface.launch.push_bytes);
   context_ = {.descriptors = descriptors_.data(),
               .handle_ranges = table_.ranges().data(),
               .descriptor_count = static_cast<uint32_t>(descriptors_.size()),

@@ -46,7 +46,8 @@ class ElfFile {
     if (header_.e_ident[EI_CLASS] != ELFCLASS64 || header_.e_type != ET_REL) {
       refuse_invalid("the binary is an ELF file, but not one that Kiln made");
     }
-    sections_ = read_table<Elf64_Shdr>(slice(bytes, header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr)));
+    sections_ =
+        read_table<Elf64_Shdr>(slice(bytes, header_.e_shoff, header_.e_shnum * sizeof(Elf64_Shdr)));
   }
 
   const std::vector<Elf64_Shdr>& sections() const { return sections_; }
@@ -54,13 +55,17 @@ class ElfFile {
     require(index < sections_.size());
     return sections_[index];
   }
-  std::string_view contents(const Elf64_Shdr& section) const { return slice(bytes_, section.sh_offset, section.sh_size); }
+  std::string_view contents(const Elf64_Shdr& section) const {
+    return slice(bytes_, section.sh_offset, section.sh_size);
+  }
   std::string_view name(size_t table, size_t offset) const {
     const std::string_view names = contents(section(table));
     require(offset < names.size());
     return names.substr(offset, names.find('\0', offset) - offset);
   }
-  std::string_view name(const Elf64_Shdr& section) const { return name(header_.e_shstrndx, section.sh_name); }
+  std::string_view name(const Elf64_Shdr& section) const {
+    return name(header_.e_shstrndx, section.sh_name);
+  }
 
  private:
   std::string_view bytes_;
@@ -72,14 +77,16 @@ exec::CpuProgramInfo read_info(const ElfFile& file) {
   for (const Elf64_Shdr& section : file.sections()) {
     if (file.name(section) != exec::kCpuInfoSection) continue;
     ArchiveReader archive(file.contents(section), "the binary");
-    if (const auto version = ArchiveReader(archive).read<uint32_t>(); version != exec::kCpuAbiVersion) {
-      refuse_unsupported("the binary has ABI version " + std::to_string(version) + ", and this runtime has " +
-                         std::to_string(exec::kCpuAbiVersion));
+    if (const auto version = ArchiveReader(archive).read<uint32_t>();
+        version != exec::kCpuAbiVersion) {
+      refuse_unsupported("the binary has ABI version " + std::to_string(version) +
+                         ", and this runtime has " + std::to_string(exec::kCpuAbiVersion));
     }
     const auto info = archive.read<exec::CpuProgramInfo>();
     require(archive.at_end() && std::has_single_bit(info.lanes) && info.lanes <= exec::kMaxLanes);
     if (!host_supports(info.isa)) {
-      refuse_unsupported("the binary needs " + std::string(name_of(info.isa)) + ", which this CPU lacks");
+      refuse_unsupported("the binary needs " + std::string(name_of(info.isa)) +
+                         ", which this CPU lacks");
     }
     return info;
   }
@@ -125,7 +132,8 @@ class Layout {
     return starts_[section];
   }
   size_t place_of(const Elf64_Sym& symbol) const {
-    require(start(symbol.st_shndx).has_value() && symbol.st_value < size_ - *start(symbol.st_shndx));
+    require(start(symbol.st_shndx).has_value() &&
+            symbol.st_value < size_ - *start(symbol.st_shndx));
     return *start(symbol.st_shndx) + symbol.st_value;
   }
 
@@ -134,16 +142,19 @@ class Layout {
   size_t size_ = 0;
 };
 
-void relocate(const ElfFile& file, const Layout& layout, const Elf64_Shdr& table, std::byte* image) {
+void relocate(const ElfFile& file, const Layout& layout, const Elf64_Shdr& table,
+              std::byte* image) {
   const auto symbols = read_table<Elf64_Sym>(file.contents(file.section(table.sh_link)));
   require(layout.start(table.sh_info).has_value());
   for (const Elf64_Rela& relocation : read_table<Elf64_Rela>(file.contents(table))) {
     uint32_t word = 0;
-    const std::string_view old = slice(file.contents(file.section(table.sh_info)), relocation.r_offset, sizeof(word));
+    const std::string_view old =
+        slice(file.contents(file.section(table.sh_info)), relocation.r_offset, sizeof(word));
     std::memcpy(&word, old.data(), old.size());
     require(ELF64_R_SYM(relocation.r_info) < symbols.size());
     const uint64_t place = *layout.start(table.sh_info) + relocation.r_offset;
-    const uint64_t target = layout.place_of(symbols[ELF64_R_SYM(relocation.r_info)]) + relocation.r_addend;
+    const uint64_t target =
+        layout.place_of(symbols[ELF64_R_SYM(relocation.r_info)]) + relocation.r_addend;
     word = relocated(ELF64_R_TYPE(relocation.r_info), word, place, target);
     std::memcpy(image + place, &word, sizeof(word));
   }
@@ -153,7 +164,8 @@ size_t find_entry(const ElfFile& file, const Layout& layout) {
   for (const Elf64_Shdr& section : file.sections()) {
     if (section.sh_type != SHT_SYMTAB) continue;
     for (const Elf64_Sym& symbol : read_table<Elf64_Sym>(file.contents(section))) {
-      if (file.name(section.sh_link, symbol.st_name) == exec::kCpuEntrySymbol) return layout.place_of(symbol);
+      if (file.name(section.sh_link, symbol.st_name) == exec::kCpuEntrySymbol)
+        return layout.place_of(symbol);
     }
   }
   refuse_invalid("the binary has no entry point");
@@ -173,7 +185,8 @@ LoadedObject::LoadedObject(std::string_view binary) {
   const Layout layout(file);
   const size_t entry = find_entry(file, layout);
 
-  void* mapping = mmap(nullptr, layout.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* mapping =
+      mmap(nullptr, layout.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) refuse_mapping();
   image_ = {static_cast<std::byte*>(mapping), Unmap{layout.size()}};
   for (size_t i = 0; i < file.sections().size(); ++i) {

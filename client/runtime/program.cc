@@ -15,7 +15,8 @@
 namespace kiln::runtime {
 namespace {
 
-// A thread takes this fraction of its fair share at a time: few claims, and a short wait at the end.
+// A thread takes this fraction of its fair share at a time: few claims, and a short wait at the
+// end.
 constexpr uint64_t kClaimsPerThread = 32;
 
 uint32_t usable_cores() {
@@ -100,7 +101,8 @@ class alignas(64) Runner {
 
 uint64_t count_groups(const exec::Job& job) {
   uint64_t count = 0;
-  if (__builtin_mul_overflow(uint64_t{job.groups[0]} * job.groups[1], job.groups[2], &count) || count > INT64_MAX) {
+  if (__builtin_mul_overflow(uint64_t{job.groups[0]} * job.groups[1], job.groups[2], &count) ||
+      count > INT64_MAX) {
     refuse_over_limit("the job has over 2^63 workgroups");
   }
   return count;
@@ -108,7 +110,8 @@ uint64_t count_groups(const exec::Job& job) {
 
 }  // namespace
 
-Device::Device(uint32_t threads) : pool_(std::make_unique<ThreadPool>(threads == 0 ? usable_cores() : threads)) {}
+Device::Device(uint32_t threads)
+    : pool_(std::make_unique<ThreadPool>(threads == 0 ? usable_cores() : threads)) {}
 Device::~Device() = default;
 
 Program::Program(std::string_view binary) : object_(std::make_unique<LoadedObject>(binary)) {}
@@ -122,10 +125,12 @@ exec::Attributes Program::run(Device& device, const exec::Job& job) const {
   const BoundJob bound(interface(), job);
   const StageIo io(object_->info(), job, outputs);
   const bool is_compute = interface().launch.stage == Stage::kCompute;
-  const uint64_t calls = is_compute ? count_groups(job) : (uint64_t{job.items} + io.batch_size() - 1) / io.batch_size();
+  const uint64_t calls = is_compute ? count_groups(job)
+                                    : (uint64_t{job.items} + io.batch_size() - 1) / io.batch_size();
 
   std::deque<Runner> runners;
-  while (runners.size() < std::min<uint64_t>(calls, device.pool_->size())) runners.emplace_back(*object_, job, bound, io);
+  while (runners.size() < std::min<uint64_t>(calls, device.pool_->size()))
+    runners.emplace_back(*object_, job, bound, io);
   const uint64_t claim = calls / (kClaimsPerThread * device.pool_->size()) + 1;
   std::atomic<uint64_t> next = 0;
   const auto work = [&](uint32_t thread) {

@@ -10,7 +10,8 @@ namespace kiln::runtime {
 using exec::CpuLayout;
 
 StageIo::StageIo(const exec::CpuProgramInfo& info, const exec::Job& job, exec::Attributes& outputs)
-    : batch_size_(info.layout == CpuLayout::kPatch ? 1 : info.lanes), lane_step_(info.layout == CpuLayout::kAos ? 4 : 1) {
+    : batch_size_(info.layout == CpuLayout::kPatch ? 1 : info.lanes),
+      lane_step_(info.layout == CpuLayout::kAos ? 4 : 1) {
   const exec::Interface& interface = info.interface;
   const exec::Launch& launch = interface.launch;
   const exec::IoWords in(interface.inputs);
@@ -23,8 +24,8 @@ StageIo::StageIo(const exec::CpuProgramInfo& info, const exec::Job& job, exec::A
     if (given == job.inputs.end()) continue;
     const uint32_t vertices = row.per_vertex ? job.input_vertices : 1;
     if (given->second.size() != size_t{job.items} * vertices) {
-      refuse_invalid("an input has " + std::to_string(given->second.size()) + " values, and the job needs " +
-                     std::to_string(size_t{job.items} * vertices));
+      refuse_invalid("an input has " + std::to_string(given->second.size()) +
+                     " values, and the job needs " + std::to_string(size_t{job.items} * vertices));
     }
     if (given->second.empty()) continue;
     add_strands(row, in, given->second.front().data(), vertices,
@@ -39,12 +40,14 @@ StageIo::StageIo(const exec::CpuProgramInfo& info, const exec::Job& job, exec::A
 }
 
 template <typename Word>
-void StageIo::add_strands(const exec::IoRow& row, const exec::IoWords& words, Word* attribute, uint32_t vertices,
-                          uint32_t vertices_used, std::vector<Strand<Word>>& strands) const {
+void StageIo::add_strands(const exec::IoRow& row, const exec::IoWords& words, Word* attribute,
+                          uint32_t vertices, uint32_t vertices_used,
+                          std::vector<Strand<Word>>& strands) const {
   if (row.first_word + row.words > 4) refuse_invalid("the binary is damaged");
   for (size_t vertex = 0; vertex < vertices_used; ++vertex) {
     for (size_t i = 0; i < row.words; ++i) {
-      const size_t word = row.offset + i + (row.per_vertex ? words.plain + vertex * words.per_vertex : 0);
+      const size_t word =
+          row.offset + i + (row.per_vertex ? words.plain + vertex * words.per_vertex : 0);
       strands.push_back({attribute + 4 * vertex + row.first_word + i, size_t{4} * vertices,
                          word / lane_step_ * lane_step_ * batch_size_ + word % lane_step_});
     }
@@ -53,13 +56,15 @@ void StageIo::add_strands(const exec::IoRow& row, const exec::IoWords& words, Wo
 
 void StageIo::read_items(size_t first, uint32_t count, uint32_t* inputs) const {
   for (const auto [attribute, step, place] : inputs_) {
-    for (size_t lane = 0; lane < count; ++lane) inputs[place + lane * lane_step_] = attribute[(first + lane) * step];
+    for (size_t lane = 0; lane < count; ++lane)
+      inputs[place + lane * lane_step_] = attribute[(first + lane) * step];
   }
 }
 
 void StageIo::write_items(size_t first, uint32_t count, const uint32_t* outputs) const {
   for (const auto [attribute, step, place] : outputs_) {
-    for (size_t lane = 0; lane < count; ++lane) attribute[(first + lane) * step] = outputs[place + lane * lane_step_];
+    for (size_t lane = 0; lane < count; ++lane)
+      attribute[(first + lane) * step] = outputs[place + lane * lane_step_];
   }
 }
 

@@ -34,8 +34,9 @@ class StageIo {
   };
 
   template <typename Word>
-  void add_strands(const exec::IoRow& row, const exec::IoWords& words, Word* attribute, uint32_t vertices,
-                   uint32_t vertices_used, std::vector<Strand<Word>>& strands) const;
+  void add_strands(const exec::IoRow& row, const exec::IoWords& words, Word* attribute,
+                   uint32_t vertices, uint32_t vertices_used,
+                   std::vector<Strand<Word>>& strands) const;
 
   const uint32_t batch_size_;
   // From one lane's word to the next lane's.

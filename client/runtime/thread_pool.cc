@@ -3,7 +3,8 @@
 namespace kiln::runtime {
 
 ThreadPool::ThreadPool(uint32_t threads) {
-  for (uint32_t thread = 1; thread < threads; ++thread) helpers_.emplace_back([=, this] { serve(thread); });
+  for (uint32_t thread = 1; thread < threads; ++thread)
+    helpers_.emplace_back([=, this] { serve(thread); });
 }
 
 ThreadPool::~ThreadPool() {

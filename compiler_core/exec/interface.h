@@ -179,6 +179,17 @@ struct Launch {
   }
 };
 
+// A word of uniform buffer 0 that does not start as zero.
+struct InitialWord {
+  uint32_t offset = 0;
+  uint32_t bits = 0;
+
+  void fields(auto&& visit) {
+    visit("offset", offset);
+    visit("bits", bits);
+  }
+};
+
 struct Interface {
   Launch launch;
   std::vector<Binding> bindings;
@@ -186,6 +197,8 @@ struct Interface {
   std::vector<IoRow> outputs;
   // An OpenGL module's loose uniforms, by location, with their places in uniform buffer 0.
   std::vector<IoRow> uniforms;
+  // From their initialisers. The caller puts them in the buffer, as an OpenGL driver does.
+  std::vector<InitialWord> initial_uniforms;
 
   void fields(auto&& visit) {
     visit("launch", launch);
@@ -193,6 +206,7 @@ struct Interface {
     visit("input", inputs);
     visit("output", outputs);
     visit("uniform", uniforms);
+    visit("initial_uniform", initial_uniforms);
   }
 };
 

@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
+#include <cstring>
 #include <set>
 
 #include "compiler_core/support/refusal.h"
@@ -70,6 +71,18 @@ class RowWriter {
   std::vector<exec::IoRow> rows_;
 };
 
+void add_initial_words(const Shader& shader, const Variable& uniform,
+                       std::vector<exec::InitialWord>& words) {
+  size_t byte = uniform.initialiser;
+  for (const exec::IoRow& row : io_rows(shader, uniform)) {
+    for (uint32_t i = 0; i < row.words; ++i, byte += 4) {
+      exec::InitialWord word{.offset = row.offset + i};
+      std::memcpy(&word.bits, &shader.constant_data[byte], 4);
+      if (word.bits != 0) words.push_back(word);
+    }
+  }
+}
+
 std::set<Builtin> supplied_values(const Shader& shader) {
   std::set<Builtin> builtins;
   for (const Function& function : shader.functions) {
@@ -125,6 +138,7 @@ exec::Interface describe_interface(const Shader& shader) {
                  : variable.mode == Mode::kOutput ? interface.outputs
                                                   : interface.uniforms;
     std::ranges::copy(io_rows(shader, variable), std::back_inserter(rows));
+    if (variable.has_initialiser) add_initial_words(shader, variable, interface.initial_uniforms);
   }
   for (const Builtin builtin : supplied_values(shader)) {
     const Type type = type_of(builtin);

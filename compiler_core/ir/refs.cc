@@ -33,7 +33,8 @@ Displacement build_displacement(Builder& b, const Shapes& shapes, ShapeId shape,
     } else if (outer.is_value() || outer.is_array()) {
       result.fixed += *known * measure(result.shape);
     } else {
-      for (size_t member = 0; member < *known; ++member) result.fixed += measure(outer.parts[member]);
+      for (size_t member = 0; member < *known; ++member)
+        result.fixed += measure(outer.parts[member]);
     }
   }
   return result;

@@ -109,7 +109,8 @@ Builder builder_like(const Function& function, Simplification level) {
   return builder;
 }
 
-bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings, Simplification level) {
+bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings,
+                      Simplification level) {
   bool progress = false;
   for (Function& function : shader.functions) {
     Builder builder = builder_like(function, level);

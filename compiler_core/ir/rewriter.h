@@ -71,6 +71,7 @@ void rewrite(Function& function, auto&&... arguments) {
 
 // Offers every operation of a shader to each lowering in turn, with the same result as a sweep for
 // each. Returns whether any took one. If none did, the shader is untouched, so analyses of it hold.
-bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings, Simplification level = Simplification::kFull);
+bool lower_operations(Shader& shader, std::initializer_list<Lowering> lowerings,
+                      Simplification level = Simplification::kFull);
 
 }  // namespace kiln::ir

@@ -69,6 +69,9 @@ struct Variable {
   bool compact = false;
   // The columns of each matrix, for a uniform that is a matrix or an array of them.
   uint8_t columns = 1;
+  // A uniform's initialiser: its words lie in Shader::constant_data, from this byte on.
+  bool has_initialiser = false;
+  uint32_t initialiser = 0;
   exec::Interpolation interpolation = exec::Interpolation::kSmooth;
   exec::SamplePoint sample_point = exec::SamplePoint::kCenter;
   bool medium_precision = false;
@@ -88,6 +91,8 @@ struct Variable {
     visit("per_vertex", per_vertex);
     visit("compact", compact);
     visit("columns", columns);
+    visit("has_initialiser", has_initialiser);
+    visit("initialiser", initialiser);
     visit("interpolation", interpolation);
     visit("sample_point", sample_point);
     visit("medium_precision", medium_precision);

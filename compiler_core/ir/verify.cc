@@ -9,6 +9,7 @@
 
 #include "compiler_core/ir/builder.h"
 #include "compiler_core/ir/evaluate.h"
+#include "compiler_core/ir/io_layout.h"
 #include "compiler_core/ir/refs.h"
 #include "compiler_core/support/refusal.h"
 
@@ -91,6 +92,8 @@ class FunctionVerifier {
       require(operand < value && (visible_[operand] || function_.is_unscoped(operand)),
               "an operand is not in scope");
       require(function_.type(operand) != kVoid, "an operand has no value");
+      require(function_.type(operand) != kRef || function_.op(operand) != Op::kUndef,
+              "a reference is undefined");
     }
     if (function_.is_masked() && takes_mask(instr.op)) {
       require(!operands_.empty() && function_.type(operands_.back()) == kBool, "no mask");
@@ -226,8 +229,9 @@ class FunctionVerifier {
 
   void check_other(const Instr& instr) const {
     const Type result = instr.type;
+    require_types(result == kVoid || !has(instr.op, kEffect) || instr.op == Op::kAtomic);
     switch (instr.op) {
-      case Op::kUndef: return;
+      case Op::kUndef: return require_types(is_data(result) || result == kRef);
       case Op::kConstant: return require_types(is_data(result) && !result.is_vector());
       case Op::kCopy:
       case Op::kFirstLane: return require_types(is_data(result) && type(0) == result);
@@ -298,6 +302,11 @@ void verify_variable(const Shader& shader, const Variable& variable) {
   };
   require(index_of(variable.shape) < shader.shapes.size(), "no such shape");
   require(variable.first_word < 4 && variable.columns > 0, "a field is out of range");
+  require(!variable.has_initialiser ||
+              variable.initialiser +
+                      uint64_t{4} * io_size(shader.shapes, variable.shape, IoLayout::kScalar) <=
+                  shader.constant_data.size(),
+          "its initialiser lies past the constant data");
   ShapeId shape = variable.shape;
   if (variable.per_vertex) {
     require(shader.shapes[shape].is_array(), "per-vertex, but not an array");

@@ -18,9 +18,11 @@ VariableMap<bool> find_indirect(const Shader& shader) {
   const Function& function = shader.entry();
   VariableMap<bool> is_indirect(shader.variables);
   for (const Value value : function.all()) {
-    if (function.op(value) != Op::kPart || function.is_constant(function.operand(value, 1))) continue;
+    if (function.op(value) != Op::kPart || function.is_constant(function.operand(value, 1)))
+      continue;
     const VariableId id = variable_of(function, value);
-    const bool picks_vertex = shader[id].per_vertex && function.op(function.operand(value, 0)) == Op::kVar;
+    const bool picks_vertex =
+        shader[id].per_vertex && function.op(function.operand(value, 0)) == Op::kVar;
     is_indirect[id] |= !picks_vertex;
   }
   return is_indirect;

@@ -1,5 +1,6 @@
 // Counters are the commonest use of atomics, and every lane hits the same one. The subgroup then
-// combines its operands, one lane goes to memory, and a scan tells each lane what it would have read.
+// combines its operands, one lane goes to memory, and a scan tells each lane what it would have
+// read.
 
 #include <optional>
 
@@ -37,7 +38,8 @@ class Combiner : public Rewriter {
     const Op combine = *combiners_[atomic];
     const Type type = source.type(atomic);
     Values operands = map_operands(atomic);
-    const Value before_this_lane = b.emit(Op::kReduce, type, {operands[2]}, Reduction{combine, Scan::kExclusive});
+    const Value before_this_lane =
+        b.emit(Op::kReduce, type, {operands[2]}, Reduction{combine, Scan::kExclusive});
     operands[2] = b.emit(Op::kReduce, type, {operands[2]}, Reduction{combine});
 
     const Value lane = b.system_value(Builtin::kLane);

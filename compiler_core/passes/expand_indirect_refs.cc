@@ -47,7 +47,8 @@ class Expansion {
     Value result = kNoValue;
     for (uint32_t i = 0; i < cases_[depth]; ++i) {
       const Value is_this = b.ieq(index, b.i32(i));
-      const Value here = descend(b, access, b.part(ref, b.i32(i)), depth + 1, b.iand(chosen, is_this));
+      const Value here =
+          descend(b, access, b.part(ref, b.i32(i)), depth + 1, b.iand(chosen, is_this));
       result = result == kNoValue ? here : b.select(is_this, here, result);
     }
     return result;
@@ -80,8 +81,9 @@ bool expand_indirect_refs(Shader& shader, IndirectOptions options) {
   const Function& function = shader.entry();
   bool is_needed = false;
   for (const Value value : function.all()) {
-    is_needed = is_needed || (accesses_variable(function.op(value)) &&
-                              Expansion(shader, function, function.operand(value, 0), options).is_needed());
+    is_needed =
+        is_needed || (accesses_variable(function.op(value)) &&
+                      Expansion(shader, function, function.operand(value, 0), options).is_needed());
   }
   const auto expand = [&](Builder& b, const Operation& access) -> Lowered {
     if (!accesses_variable(access.op)) return std::nullopt;

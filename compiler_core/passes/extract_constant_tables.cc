@@ -113,7 +113,8 @@ bool extract_constant_tables(Shader& shader) {
     if (access.op == Op::kStoreVar) return kNoValue;
     const Value offset = build_offset(b, shader, path, starts[path.variable]);
     const MemoryAccess table{Space::kConstant, Visibility::kReadOnly, 4};
-    return from_words(b, access.type, b.emit(Op::kLoad, word_type(access.type), {b.i32(0), offset}, table));
+    return from_words(b, access.type,
+                      b.emit(Op::kLoad, word_type(access.type), {b.i32(0), offset}, table));
   };
   return !starts.empty() && lower_operations(shader, {read_table});
 }

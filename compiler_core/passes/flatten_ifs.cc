@@ -15,7 +15,8 @@ using namespace ir;
 // Holds the cost of each if that is to be flattened.
 using Costs = ValueMap<std::optional<uint32_t>>;
 
-std::optional<uint32_t> cost_if_harmless(const Function& function, Value scope, const Costs& costs) {
+std::optional<uint32_t> cost_if_harmless(const Function& function, Value scope,
+                                         const Costs& costs) {
   uint32_t total = 0;
   for (const ValueRange arm : {function.body(scope), function.else_body(scope)}) {
     for (const Value statement : function.statements(arm)) {

@@ -1,4 +1,5 @@
-// A value leaves each loop that its operands are outside of. It stays in an if, which may seldom run.
+// A value leaves each loop that its operands are outside of. It stays in an if, which may seldom
+// run.
 
 #include "compiler_core/ir/scope_tree.h"
 #include "compiler_core/passes/code_motion.h"
@@ -21,7 +22,8 @@ bool hoist_invariants(Shader& shader) {
     places[value] = value;
     if (!function.is_speculatable(value)) continue;
     Value latest_operand = kFunctionScope;
-    for (const Value operand : function.operands(value)) latest_operand = std::max(latest_operand, places[operand]);
+    for (const Value operand : function.operands(value))
+      latest_operand = std::max(latest_operand, places[operand]);
     for (Value scope = tree.parent(value);
          scope != kFunctionScope && scope >= latest_operand && function.op(scope) != Op::kIf;
          scope = tree.parent(scope)) {

@@ -18,7 +18,8 @@ void check_inlined_size(const Shader& shader) {
   for (const Function& function : shader.functions) {
     size_t size = function.size();
     for (const Value value : function.all()) {
-      if (function.op(value) == Op::kCall) size += sizes[index_of(function[value].as<Callee>().function)];
+      if (function.op(value) == Op::kCall)
+        size += sizes[index_of(function[value].as<Callee>().function)];
     }
     if (size > kMaxInstructions) {
       refuse_over_limit(absl::StrCat("inlining gives over ", kMaxInstructions, " instructions"));

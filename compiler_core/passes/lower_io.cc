@@ -22,7 +22,8 @@ size_t count_outer_indices(const Shader& shader, const Function& function, const
   return count;
 }
 
-Value lower_access(Builder& b, const Operation& operation, const Shader& shader, const RefPath& path) {
+Value lower_access(Builder& b, const Operation& operation, const Shader& shader,
+                   const RefPath& path) {
   const Variable& variable = shader[path.variable];
   const IoLayout layout = layout_of(shader, variable.mode);
   const size_t outer_count = count_outer_indices(shader, b.function(), path);
@@ -35,8 +36,9 @@ Value lower_access(Builder& b, const Operation& operation, const Shader& shader,
     outer = outer.subspan(1);
     shape = shader.shapes.part(shape, 0);
   }
-  const Displacement place = build_displacement(
-      b, shader.shapes, shape, outer, [&](ShapeId part) { return io_size(shader.shapes, part, layout); });
+  const Displacement place = build_displacement(b, shader.shapes, shape, outer, [&](ShapeId part) {
+    return io_size(shader.shapes, part, layout);
+  });
 
   uint32_t word = layout == IoLayout::kVec4 ? variable.first_word : 0;
   if (outer_count < path.indices.size()) {
@@ -50,7 +52,8 @@ Value lower_access(Builder& b, const Operation& operation, const Shader& shader,
                   .word = static_cast<uint8_t>(word % words_per_unit(layout)),
                   .per_vertex = variable.per_vertex};
 
-  if (operation.op == Op::kLoadVar) return b.emit(Op::kLoadIo, operation.type, {vertex, place.computed}, access);
+  if (operation.op == Op::kLoadVar)
+    return b.emit(Op::kLoadIo, operation.type, {vertex, place.computed}, access);
   if (operation.op == Op::kInterpolateVar) access.point = operation.as<InterpolateAt>().point;
   return b.emit(operation.op == Op::kStoreVar ? Op::kStoreIo : Op::kInterpolateIo, operation.type,
                 {vertex, place.computed, operation[1]}, access);

@@ -23,9 +23,11 @@ Lowered lower_reductions(Builder& b, const Operation& operation, uint32_t lanes)
   };
 
   if (reduction.scan == Scan::kExclusive) value = from_below(1);
-  const uint32_t width = reduction.cluster == 0 ? lanes : std::min<uint32_t>(reduction.cluster, lanes);
+  const uint32_t width =
+      reduction.cluster == 0 ? lanes : std::min<uint32_t>(reduction.cluster, lanes);
   for (uint32_t distance = 1; distance < width; distance *= 2) {
-    const Value other = reduction.scan == Scan::kNone ? from_lane(b.ixor(lane, b.i32(distance))) : from_below(distance);
+    const Value other = reduction.scan == Scan::kNone ? from_lane(b.ixor(lane, b.i32(distance)))
+                                                      : from_below(distance);
     value = b.alu(reduction.combine, {value, other});
   }
   // Reading one lane shows that the whole subgroup's result is uniform.

@@ -26,7 +26,10 @@ constexpr uint32_t kMaxUnguardedCost = 24;
 class Masker : public Rewriter {
  public:
   Masker(Builder& builder, const Function& function, Shader& shader)
-      : Rewriter(builder, function), shader_(shader), tree_(function), divergence_(function, tree_) {
+      : Rewriter(builder, function),
+        shader_(shader),
+        tree_(function),
+        divergence_(function, tree_) {
     b.set_masked();
     active_ = declare(b.boolean(true));
   }
@@ -63,7 +66,8 @@ class Masker : public Rewriter {
   void visit(Value statement) override {
     const Instr& instr = source[statement];
     if (has(instr.op, kOpens) && divergence_.is_divergent(statement)) return lower_scope(statement);
-    if (is_exit(instr.op) && divergence_.is_divergent(source.target(statement))) return lower_exit(statement);
+    if (is_exit(instr.op) && divergence_.is_divergent(source.target(statement)))
+      return lower_exit(statement);
     if (!takes_mask(instr.op)) return copy(statement);
     Values operands = map_operands(statement);
     operands.push_back(source.is_speculatable(statement) ? b.boolean(true) : get(active_));
@@ -73,7 +77,8 @@ class Masker : public Rewriter {
   void lower_exit(Value exit) {
     const Value scope = source.target(exit);
     const bool is_break = source.op(exit) == Op::kBreak;
-    if (!is_break && repeats_directly(scope)) return b.continue_loop(map(scope), map_operands(exit));
+    if (!is_break && repeats_directly(scope))
+      return b.continue_loop(map(scope), map_operands(exit));
 
     const Gathering& gathering = is_break ? scopes_[scope].breaks : scopes_[scope].continues;
     const Value lanes = get(active_);
@@ -87,7 +92,8 @@ class Masker : public Rewriter {
 
   Gathering gather(ValueRange receivers) {
     Gathering gathering{declare(b.boolean(false))};
-    for (const Value receiver : receivers) gathering.values.push_back(declare(b.undef(source.type(receiver))));
+    for (const Value receiver : receivers)
+      gathering.values.push_back(declare(b.undef(source.type(receiver))));
     return gathering;
   }
   Values values_of(const Gathering& gathering) {
@@ -138,7 +144,8 @@ class Masker : public Rewriter {
     for (const Value value : arm) {
       const Op op = source.op(value);
       cost += cost_of(source, value);
-      const bool is_harmless = has(op, kStructural) ? op != Op::kLoop : source.is_speculatable(value);
+      const bool is_harmless =
+          has(op, kStructural) ? op != Op::kLoop : source.is_speculatable(value);
       if (!is_harmless || cost > kMaxUnguardedCost) return true;
     }
     return false;

@@ -22,8 +22,9 @@ constexpr uint32_t kMantissaBits = 23;
 constexpr std::array kExp2 = {0.6931472029,   0.2402264791,   0.0555033247,
                               0.009618437364, 0.001339887489, 0.0001535336118};
 // log2(1 + x) / x for 1 + x between sqrt(1/2) and sqrt(2). Relative error: 3e-8.
-constexpr std::array kLog2 = {1.442695004,   -0.7213473469, 0.4809106431,  -0.3607036765, 0.2879162379,
-                              -0.2389449564, 0.2157158472,  -0.2072689087, 0.1258353274};
+constexpr std::array kLog2 = {1.442695004,   -0.7213473469, 0.4809106431,
+                              -0.3607036765, 0.2879162379,  -0.2389449564,
+                              0.2157158472,  -0.2072689087, 0.1258353274};
 // (sin(x) / x - 1) / x^2, in x^2, for |x| <= pi/2. Relative error of the sine: 5e-9.
 constexpr std::array kSine = {-0.1666666044, 0.008333087438, -0.0001981105325, 2.608789242e-06};
 
@@ -45,7 +46,8 @@ Value build_exp2(Builder& b, Value x) {
   const Value rest = b.fsub(capped, b.fsub(shifted, b.f32(kRounder)));
   const Value mantissa = b.ffma(polynomial(b, kExp2, rest), rest, b.f32(1));
   const Value exponent = b.shl(as_bits(b, shifted), b.i32(kMantissaBits));
-  return b.select(b.flt(x, b.f32(-126)), b.f32(0), as_real(b, b.iadd(as_bits(b, mantissa), exponent)));
+  return b.select(b.flt(x, b.f32(-126)), b.f32(0),
+                  as_real(b, b.iadd(as_bits(b, mantissa), exponent)));
 }
 
 Value build_log2(Builder& b, Value x) {
@@ -67,7 +69,8 @@ Value build_sine(Builder& b, Value x, double phase) {
                                    : b.fadd(b.ffma(x, inverse_pi, b.f32(phase)), b.f32(kRounder));
   Value half_turns = b.fsub(shifted, b.f32(kRounder));
   if (phase != 0) half_turns = b.fsub(half_turns, b.f32(phase));
-  const Value rest = b.ffma(half_turns, b.f32(kPiHigh - std::numbers::pi), b.ffma(half_turns, b.f32(-kPiHigh), x));
+  const Value rest =
+      b.ffma(half_turns, b.f32(kPiHigh - std::numbers::pi), b.ffma(half_turns, b.f32(-kPiHigh), x));
 
   const Value square = b.fmul(rest, rest);
   const Value sign = b.shl(as_bits(b, shifted), b.i32(31));
@@ -89,7 +92,8 @@ Value build(Builder& b, const Operation& operation) {
 }  // namespace
 
 Lowered lower_transcendentals(Builder& b, const Operation& operation) {
-  if (!has(operation.op, kApproximate) || operation.type.scalar() != Scalar::kF32) return std::nullopt;
+  if (!has(operation.op, kApproximate) || operation.type.scalar() != Scalar::kF32)
+    return std::nullopt;
   const bool was_exact = b.set_exact(true);
   const Value result = build(b, operation);
   b.set_exact(was_exact);

@@ -14,11 +14,13 @@ namespace {
 using namespace ir;
 
 // `offset` counts slots. A value of over four words goes on into the next slot.
-Value load_by_slot(Builder& b, Type type, Value buffer, Value offset, uint32_t word, MemoryAccess access) {
+Value load_by_slot(Builder& b, Type type, Value buffer, Value offset, uint32_t word,
+                   MemoryAccess access) {
   access.align = 16;
   Values words;
   for (uint32_t i = word; i < word + io_words(type); ++i) {
-    const Value slot = b.emit(Op::kLoadSlot, kI32.widened(4), {buffer, b.iadd(offset, b.i32(i / 4))}, access);
+    const Value slot =
+        b.emit(Op::kLoadSlot, kI32.widened(4), {buffer, b.iadd(offset, b.i32(i / 4))}, access);
     words.push_back(b.extract(slot, i % 4));
   }
   return b.reinterpret(type, b.vector(words));
@@ -38,7 +40,8 @@ bool lower_uniforms_to_buffer(Shader& shader, UniformLoads loads) {
   for (exec::Binding& binding : shader.bindings) {
     if (binding.kind == exec::ResourceKind::kUniformBuffer && binding.set == 0) ++binding.binding;
   }
-  const BindingId binding = shader.add(exec::Binding{.kind = exec::ResourceKind::kUniformBuffer, .size = size});
+  const BindingId binding =
+      shader.add(exec::Binding{.kind = exec::ResourceKind::kUniformBuffer, .size = size});
 
   const auto lower = [&](Builder& b, const Operation& load) -> Lowered {
     if (load.op != Op::kLoadIo || load.as<IoAccess>().mode != Mode::kUniform) return std::nullopt;
@@ -53,7 +56,8 @@ bool lower_uniforms_to_buffer(Shader& shader, UniformLoads loads) {
         .visibility = Visibility::kReadOnly,
         .align = static_cast<uint8_t>(1U << std::countr_zero(first_byte | (is_fixed ? 128 : unit))),
         .first_word = static_cast<uint16_t>(first_byte / 4),
-        .word_count = static_cast<uint16_t>(is_fixed ? io_words(type) : io.range * unit / 4 - io.word)};
+        .word_count =
+            static_cast<uint16_t>(is_fixed ? io_words(type) : io.range * unit / 4 - io.word)};
 
     if (loads == UniformLoads::kBySlot && layout == IoLayout::kVec4) {
       return from_words(b, load.type, load_by_slot(b, type, buffer, units, io.word, access));

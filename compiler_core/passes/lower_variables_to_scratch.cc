@@ -35,7 +35,8 @@ bool lower_variables_to_scratch(Shader& shader) {
     if (access.op == Op::kStoreVar) {
       return b.emit(Op::kStore, kVoid, {b.i32(0), offset, to_words(b, access[1])}, scratch);
     }
-    return from_words(b, access.type, b.emit(Op::kLoad, word_type(access.type), {b.i32(0), offset}, scratch));
+    return from_words(b, access.type,
+                      b.emit(Op::kLoad, word_type(access.type), {b.i32(0), offset}, scratch));
   };
   return !starts.empty() && lower_operations(shader, {to_scratch});
 }

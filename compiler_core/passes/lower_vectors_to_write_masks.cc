@@ -38,7 +38,8 @@ Lowered lower_vector(Builder& b, const Operation& vector) {
       written.mask |= 1U << i;
     }
     const Value moved = b.emit(Op::kSwizzle, vector.type, {source}, Swizzle::of(components));
-    result = result == kNoValue ? moved : b.emit(Op::kWriteMask, vector.type, {result, moved}, written);
+    result =
+        result == kNoValue ? moved : b.emit(Op::kWriteMask, vector.type, {result, moved}, written);
     pending &= ~written.mask;
   }
   return result;

@@ -24,7 +24,8 @@ Value find_way_on(const Function& function, const ScopeTree& tree, Value stateme
   if (tree.parent(way_on) != statement || function.op(parent) == Op::kLoop) return kNoValue;
 
   const ValueRange first = function.body(statement);
-  const Value other = function.last_of(first.contains(way_on) ? function.else_body(statement) : first);
+  const Value other =
+      function.last_of(first.contains(way_on) ? function.else_body(statement) : first);
   const bool leaves_parent = function.op(other) == Op::kBreak && function.target(other) == parent;
   return leaves_parent ? way_on : kNoValue;
 }

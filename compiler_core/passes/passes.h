@@ -52,7 +52,8 @@ bool assign_locations(Shader& shader, IoOptions options);
 bool lower_io(Shader& shader, IoOptions options);
 
 enum class UniformLoads : uint8_t { kByByte, kBySlot };
-// Makes lowered loose uniforms into uniform buffer 0, and moves the other uniform buffers up by one.
+// Makes lowered loose uniforms into uniform buffer 0, and moves the other uniform buffers up by
+// one.
 bool lower_uniforms_to_buffer(Shader& shader, UniformLoads loads);
 
 // Optimisation.
@@ -82,8 +83,8 @@ bool unroll_loops(Shader& shader, UnrollOptions options);
 bool hoist_invariants(Shader& shader);
 // Moves values into the one arm that uses them.
 bool sink_values(Shader& shader);
-// Has one lane make an atomic for all, where the address is uniform. Helper invocations must already
-// be kept away from atomics.
+// Has one lane make an atomic for all, where the address is uniform. Helper invocations must
+// already be kept away from atomics.
 bool combine_atomics(Shader& shader);
 
 struct ForwardOptions {

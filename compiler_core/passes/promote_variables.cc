@@ -134,8 +134,8 @@ class Promoter : public Rewriter {
   Carried find_carried(Value scope) {
     Carried carried;
     const Value end = source.end_of(scope);
-    for (auto store = std::ranges::lower_bound(stores_, scope); store != stores_.end() && *store < end;
-         ++store) {
+    for (auto store = std::ranges::lower_bound(stores_, scope);
+         store != stores_.end() && *store < end; ++store) {
       const VariableId variable = variable_of(source, source.operand(*store, 0));
       const Lifetime& life = lifetimes_[variable];
       if (!life.is_promoted || life.birth > scope || life.death < scope) continue;
@@ -167,14 +167,16 @@ class Promoter : public Rewriter {
     const Value scope = source.op(branch) == Op::kLoop ? branch : source.target(branch);
     if (scope == kFunctionScope) return values;
     const Carried& carried = open_[depths_[scope]];
-    for (const VariableId variable : source.op(branch) == Op::kBreak ? carried.results : carried.params) {
+    for (const VariableId variable :
+         source.op(branch) == Op::kBreak ? carried.results : carried.params) {
       values.push_back(value_of(variable));
     }
     return values;
   }
 
   void take_last(const std::vector<VariableId>& variables, Operands values) {
-    for (size_t i = 0; const Value value : values.last(variables.size())) current_[variables[i++]] = value;
+    for (size_t i = 0; const Value value : values.last(variables.size()))
+      current_[variables[i++]] = value;
   }
   void receive_params(Value loop, Operands values) override {
     Rewriter::receive_params(loop, values);

@@ -14,7 +14,8 @@ using namespace ir;
 
 class Liveness {
  public:
-  explicit Liveness(const Function& function) : function_(function), tree_(function), live_(function) {
+  explicit Liveness(const Function& function)
+      : function_(function), tree_(function), live_(function) {
     mark(kFunctionScope);
     for (const Value value : function.all()) {
       if (function.has_effect(value)) mark(value);
@@ -126,8 +127,12 @@ class Sweeper : public Rewriter {
       if (is_kept_[receiver]) bind(receiver, values[next++]);
     }
   }
-  void receive_params(Value loop, Operands values) override { bind_kept(source.params(loop), values); }
-  void receive_results(Value scope, Operands values) override { bind_kept(source.results(scope), values); }
+  void receive_params(Value loop, Operands values) override {
+    bind_kept(source.params(loop), values);
+  }
+  void receive_results(Value scope, Operands values) override {
+    bind_kept(source.results(scope), values);
+  }
 
   const Liveness& liveness_;
   // Of params and results.

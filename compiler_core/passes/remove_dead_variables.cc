@@ -20,7 +20,8 @@ class Renumberer : public Rewriter {
     const Op op = source.op(statement);
     const bool writes = op == Op::kStoreVar || op == Op::kCopyVar;
     if (!writes && op != Op::kVar && op != Op::kPart) return copy(statement);
-    const auto id = new_ids_[variable_of(source, writes ? source.operand(statement, 0) : statement)];
+    const auto id =
+        new_ids_[variable_of(source, writes ? source.operand(statement, 0) : statement)];
     if (!id) return;
     if (op != Op::kVar) return copy(statement);
     bind(statement, b.var(*id));

@@ -65,8 +65,12 @@ class Scalariser : public Rewriter {
       scalars = scalars.subspan(count);
     }
   }
-  void receive_params(Value loop, Operands values) override { regroup(source.params(loop), values); }
-  void receive_results(Value scope, Operands values) override { regroup(source.results(scope), values); }
+  void receive_params(Value loop, Operands values) override {
+    regroup(source.params(loop), values);
+  }
+  void receive_results(Value scope, Operands values) override {
+    regroup(source.results(scope), values);
+  }
 };
 
 }  // namespace

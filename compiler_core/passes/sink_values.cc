@@ -26,7 +26,8 @@ Value find_place(const Function& function, const ScopeTree& tree, Value value, U
   for (Value inner = uses.first; tree.parent(inner) > value; inner = tree.parent(inner)) {
     const Op around = function.op(tree.parent(inner));
     if (around == Op::kLoop) place = value;
-    if (around == Op::kIf && place == value && tree.arm_of(inner).contains(uses.last)) place = inner;
+    if (around == Op::kIf && place == value && tree.arm_of(inner).contains(uses.last))
+      place = inner;
   }
   return place;
 }

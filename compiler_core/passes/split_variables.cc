@@ -23,7 +23,9 @@ class PartTree {
     for (const Value value : function.all()) {
       switch (function.op(value)) {
         case Op::kVar: add_root(value, function[value].as<VariableRef>().variable); break;
-        case Op::kPart: add_part(value, function.operand(value, 0), function.operand(value, 1)); break;
+        case Op::kPart:
+          add_part(value, function.operand(value, 0), function.operand(value, 1));
+          break;
         case Op::kCopyVar:
           for (const Value ref : function.operands(value)) keep_whole(ref);
           break;
@@ -32,7 +34,8 @@ class PartTree {
     }
     // Parents come before their parts.
     for (Node& node : nodes_) {
-      if (node.parent) node.is_buried = (*this)[*node.parent].is_whole || (*this)[*node.parent].is_buried;
+      if (node.parent)
+        node.is_buried = (*this)[*node.parent].is_whole || (*this)[*node.parent].is_buried;
       splits_any_ |= becomes_variable(node);
     }
   }
@@ -43,7 +46,8 @@ class PartTree {
   std::optional<VariableId> variable_for(Value ref, Shader& shader) {
     if (!nodes_of_[ref]) return std::nullopt;
     Node& node = (*this)[*nodes_of_[ref]];
-    if (becomes_variable(node) && !node.variable) node.variable = shader.add(Variable{.shape = node.shape});
+    if (becomes_variable(node) && !node.variable)
+      node.variable = shader.add(Variable{.shape = node.shape});
     return node.variable;
   }
 
@@ -63,7 +67,8 @@ class PartTree {
   Node& operator[](NodeId id) { return nodes_[index_of(id)]; }
 
   NodeId node_at(std::optional<NodeId> parent, uint64_t position, ShapeId shape) {
-    const auto [entry, is_new] = ids_.try_emplace({parent, position}, static_cast<NodeId>(nodes_.size()));
+    const auto [entry, is_new] =
+        ids_.try_emplace({parent, position}, static_cast<NodeId>(nodes_.size()));
     if (is_new) nodes_.push_back({shape, parent, shader_.shapes[shape].is_value()});
     return entry->second;
   }

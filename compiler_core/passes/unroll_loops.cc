@@ -41,7 +41,8 @@ class TripCounter {
     for (uint32_t trips = 1; (trips - 1) * cost <= limit; ++trips) {
       const Outcome outcome = run_body(loop);
       if (outcome.leaves) {
-        const bool fits = (trips - 1) * cost <= (indexes_ ? options_.max_cost_if_indexing : options_.max_cost);
+        const bool fits =
+            (trips - 1) * cost <= (indexes_ ? options_.max_cost_if_indexing : options_.max_cost);
         return fits ? std::optional(trips) : std::nullopt;
       }
       if (!outcome.tested) break;
@@ -68,11 +69,13 @@ class TripCounter {
     for (const Value value : function_.body(loop)) {
       const Op op = function_.op(value);
       if (is_alu(op)) known_[value] = compute(value);
-      if (op == Op::kPart || (op == Op::kLoad && function_[value].as<MemoryAccess>().space == Space::kConstant)) {
+      if (op == Op::kPart ||
+          (op == Op::kLoad && function_[value].as<MemoryAccess>().space == Space::kConstant)) {
         const Value index = function_.operand(value, 1);
         indexes_ |= known_[index] && !function_.is_constant(index);
       }
-      if (op != Op::kIf || !known_[function_.operand(value, 0)] || !always_runs(value, loop)) continue;
+      if (op != Op::kIf || !known_[function_.operand(value, 0)] || !always_runs(value, loop))
+        continue;
       const bool first_leaves = leaves(function_.body(value), loop);
       const bool second_leaves = leaves(function_.else_body(value), loop);
       outcome.tested |= first_leaves || second_leaves;
@@ -88,14 +91,16 @@ class TripCounter {
       if (!known_[operands[i]]) return std::nullopt;
       bits[i] = *known_[operands[i]];
     }
-    return evaluate(function_.op(alu), function_.type(alu).scalar(), function_.type(operands[0]).scalar(), bits);
+    return evaluate(function_.op(alu), function_.type(alu).scalar(),
+                    function_.type(operands[0]).scalar(), bits);
   }
 
   // Whether every iteration that stays in the loop passes the statement.
   bool always_runs(Value statement, Value loop) const {
     for (Value scope = tree_.parent(statement); scope != loop; scope = tree_.parent(scope)) {
       const auto exits = tree_.exits(scope);
-      if (function_.op(scope) != Op::kBlock || (!exits.empty() && exits.front() < statement)) return false;
+      if (function_.op(scope) != Op::kBlock || (!exits.empty() && exits.front() < statement))
+        return false;
     }
     return true;
   }

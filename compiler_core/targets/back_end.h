@@ -20,7 +20,8 @@ class BackEnd {
   virtual void optimise(passes::Pipeline& pipeline, const v1::CompileSettings& settings) = 0;
   // Gives the IR that code is generated from.
   virtual void lower(passes::Pipeline& pipeline, const v1::CompileSettings& settings) = 0;
-  virtual std::string generate(const ir::Shader& shader, const v1::CompileSettings& settings, v1::ShaderStats& stats) = 0;
+  virtual std::string generate(const ir::Shader& shader, const v1::CompileSettings& settings,
+                               v1::ShaderStats& stats) = 0;
 
   virtual std::string disassemble(std::string_view binary, const v1::CompileSettings& settings) = 0;
 };

@@ -63,8 +63,8 @@ absl::StatusOr<v1::Target> find_preset(std::string_view name) {
   if (name == "llvmpipe") {
     return absl::UnimplementedError("target 'llvmpipe' needs an x86-64-v3 or 64-bit Arm CPU");
   }
-  return absl::InvalidArgumentError(absl::StrCat("unknown target '", std::string(name),
-                                                 "'; the targets are ", absl::StrJoin(names, ", ")));
+  return absl::InvalidArgumentError(absl::StrCat(
+      "unknown target '", std::string(name), "'; the targets are ", absl::StrJoin(names, ", ")));
 }
 
 absl::StatusOr<v1::CompileSettings> resolve_settings(v1::CompileSettings settings) {

@@ -36,8 +36,10 @@ void time_file(Compiler& compiler, const std::string& path, const v1::CompileSet
     const auto shader = compiler.preprocess(*module, entry, {});
     const double preprocessing = lap();
     const auto artifact = shader.ok() ? compiler.compile(*shader, settings) : shader.status();
-    absl::PrintF("%s\t%s\t%.3f\t%.3f\t%.3f\t%s\n", path, entry.name, std::exchange(reading, 0), preprocessing, lap(),
-                 artifact.ok() ? std::to_string(artifact->stats.instructions()) : artifact.status().ToString());
+    absl::PrintF("%s\t%s\t%.3f\t%.3f\t%.3f\t%s\n", path, entry.name, std::exchange(reading, 0),
+                 preprocessing, lap(),
+                 artifact.ok() ? std::to_string(artifact->stats.instructions())
+                               : artifact.status().ToString());
   }
 }
 

@@ -58,6 +58,23 @@ std::vector<Variant> variants() {
 INSTANTIATE_TEST_SUITE_P(, LooseUniformsTest, testing::ValuesIn(variants()),
                          [](const auto& variant) { return variant.param.name; });
 
+TEST_P(LooseUniformsTest, HaveTheirInitialisersInTheInterface) {
+  const CpuShader shader(Stage::kFragment, R"(
+    struct Turn { mat2 by; float then; };
+    layout(location = 0) uniform float gains[2] = float[](2.0, 3.0);
+    layout(location = 2) uniform Turn turn = Turn(mat2(5.0, 7.0, 11.0, 13.0), 17.0);
+    layout(location = 4) uniform float unset;
+    layout(location = 0) out vec4 result;
+    void main() { result = vec4(gains[1], turn.by[1].x, turn.then, gains[0] + unset); })",
+                         GetParam().options);
+  std::vector<float> block(32);
+  for (const exec::InitialWord word : shader.interface().initial_uniforms) {
+    block.at(word.offset) = std::bit_cast<float>(word.bits);
+  }
+  const exec::Attributes outputs = shader.run({.resources = {buffer(0, block)}, .items = 4});
+  EXPECT_EQ(std::bit_cast<Vec4>(outputs.at({}).front()), (Vec4{3, 11, 17, 2}));
+}
+
 TEST_P(LooseUniformsTest, AreReadFromBufferZeroAndTheBlockFromBufferOne) {
   const CpuShader shader(Stage::kFragment, kTint, GetParam().options);
   EXPECT_EQ(shader.artifact().stats.simd_width(), GetParam().simd_width);

@@ -229,42 +229,54 @@ Globals::Home Globals::settle_shared(Instruction variable, const Type& type) {
                  .offset = static_cast<uint32_t>(offset)}};
 }
 
-uint32_t Globals::uniform_location(Id variable) const {
-  const std::optional<uint32_t> location = catalogue_.find(variable, Decoration::Location);
-  if (!location)
-    refuse_invalid("the uniform " + catalogue_.describe(variable) + " has no Location");
-  return *location;
+Globals::UniformCursor Globals::begin_uniform(Instruction variable) const {
+  const Id id = variable.id(2);
+  const std::optional<uint32_t> location = catalogue_.find(id, Decoration::Location);
+  if (!location) refuse_invalid("the uniform " + catalogue_.describe(id) + " has no Location");
+  UniformCursor cursor{*location};
+  if (variable.size() > kInitialiserWord) cursor.initialiser = variable.id(kInitialiserWord);
+  return cursor;
 }
 
 Globals::Home Globals::settle_uniform(Instruction variable, const Type& type) {
-  const Id id = variable.id(2);
-  if (variable.size() > kInitialiserWord) {
-    refuse_unsupported("the uniform " + catalogue_.describe(id) + " has an initialiser");
-  }
-  uint32_t location = uniform_location(id);
-  if (fits_one_uniform(type)) return {VariableRoot{add_uniform(type, location)}};
-  initialised_.push_back(id);
+  UniformCursor cursor = begin_uniform(variable);
+  if (fits_one_uniform(type)) return {VariableRoot{add_uniform(type, cursor)}};
+  initialised_.push_back(variable.id(2));
   return {VariableRoot{shader_.add(ir::Variable{.shape = types_.shape_of(type)})}};
 }
 
-ir::VariableId Globals::add_uniform(const Type& type, uint32_t& location) {
-  if (location + uniform_locations(type) > ir::kMaxLocations) {
+ir::VariableId Globals::add_uniform(const Type& type, UniformCursor& cursor) {
+  if (cursor.location + uniform_locations(type) > ir::kMaxLocations) {
     refuse_over_limit("a uniform lies past location " + std::to_string(ir::kMaxLocations - 1));
   }
   ir::Variable variable{.mode = ir::Mode::kUniform, .shape = types_.shape_of(type)};
-  variable.slot.index = location;
+  variable.slot.index = cursor.location;
   if (type.has_matrix) variable.columns = type.without_arrays().length;
-  location += uniform_locations(type);
+  if (cursor.initialiser) add_initialiser(type, cursor, variable);
+  cursor.location += uniform_locations(type);
   return shader_.add(variable);
 }
 
+void Globals::add_initialiser(const Type& type, UniformCursor& cursor, ir::Variable& uniform) {
+  constants_.require(*cursor.initialiser);
+  uniform.has_initialiser = true;
+  uniform.initialiser = shader_.constant_data.size();
+  for (uint64_t leaf = 0; leaf < type.leaves; ++leaf) {
+    const uint32_t bytes = kWordBytes * ir::io_words(type.leaf_type(leaf).element());
+    for (const uint64_t bits : constants_.components(*cursor.initialiser, cursor.leaf++)) {
+      for (uint32_t byte = 0; byte < bytes; ++byte)
+        shader_.constant_data.push_back(bits >> 8 * byte);
+    }
+  }
+}
+
 // Fills the local copy of a structure with matrices from a uniform for each part.
-void Globals::gather_uniforms(Frame& frame, const Pointer& copy, uint32_t& location) {
+void Globals::gather_uniforms(Frame& frame, const Pointer& copy, UniformCursor& cursor) {
   const Type& type = *copy.pointee;
   if (fits_one_uniform(type)) {
-    return store(frame, copy, load(frame, {&type, VariableRoot{add_uniform(type, location)}}));
+    return store(frame, copy, load(frame, {&type, VariableRoot{add_uniform(type, cursor)}}));
   }
-  for_each_part(frame, copy, [&](const Pointer& part) { gather_uniforms(frame, part, location); });
+  for_each_part(frame, copy, [&](const Pointer& part) { gather_uniforms(frame, part, cursor); });
 }
 
 void Globals::build_prologue(Frame& frame) {
@@ -272,11 +284,11 @@ void Globals::build_prologue(Frame& frame) {
   for (size_t done = 0; done < initialised_.size();) {
     const Id id = initialised_[done++];
     const Instruction variable = catalogue_.definition(id);
-    if (variable.size() > kInitialiserWord) {
-      store(frame, pointer_to(frame, id), frame.leaves(variable.id(kInitialiserWord)));
+    if (variable.as<spv::StorageClass>(3) == spv::StorageClass::UniformConstant) {
+      UniformCursor cursor = begin_uniform(variable);
+      gather_uniforms(frame, pointer_to(frame, id), cursor);
     } else {
-      uint32_t location = uniform_location(id);
-      gather_uniforms(frame, pointer_to(frame, id), location);
+      store(frame, pointer_to(frame, id), frame.leaves(variable.id(kInitialiserWord)));
     }
   }
   if (clears_shared_) clear_shared_memory(frame.b, shader_.launch);

@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "compiler_core/spirv/translate/constants.h"
 #include "compiler_core/spirv/translate/pointers.h"
 
 namespace kiln::spirv::to_ir {
@@ -15,8 +16,8 @@ ir::Visibility refine_visibility(const Catalogue& catalogue, Subject subject, ir
 
 class Globals {
  public:
-  Globals(const Catalogue& catalogue, Types& types, ir::Shader& shader)
-      : catalogue_(catalogue), types_(types), shader_(shader) {}
+  Globals(const Catalogue& catalogue, Types& types, const Constants& constants, ir::Shader& shader)
+      : catalogue_(catalogue), types_(types), constants_(constants), shader_(shader) {}
 
   void declare(Instruction variable);
   Pointer pointer_to(Frame& frame, Id variable);
@@ -34,6 +35,13 @@ class Globals {
     std::optional<ir::BindingId> buffer;
   };
 
+  // How much of a loose uniform has been made into variables.
+  struct UniformCursor {
+    uint32_t location = 0;
+    std::optional<Id> initialiser;
+    uint64_t leaf = 0;
+  };
+
   Home settle(Instruction variable, const Type& type);
   Home settle_buffer(Id variable, const Type& type);
   Home settle_image(Id variable, const Type& type);
@@ -47,12 +55,14 @@ class Globals {
   exec::Binding binding_of(Id variable, exec::ResourceKind kind) const;
   bool is_storage_buffer(Id variable) const;
   bool is_never_written(Id variable) const;
-  uint32_t uniform_location(Id variable) const;
-  ir::VariableId add_uniform(const Type& type, uint32_t& location);
-  void gather_uniforms(Frame& frame, const Pointer& copy, uint32_t& location);
+  UniformCursor begin_uniform(Instruction variable) const;
+  ir::VariableId add_uniform(const Type& type, UniformCursor& cursor);
+  void add_initialiser(const Type& type, UniformCursor& cursor, ir::Variable& uniform);
+  void gather_uniforms(Frame& frame, const Pointer& copy, UniformCursor& cursor);
 
   const Catalogue& catalogue_;
   Types& types_;
+  const Constants& constants_;
   ir::Shader& shader_;
   absl::flat_hash_map<Id, Home> homes_;
   absl::flat_hash_set<BindingPoint> written_buffers_;

@@ -23,7 +23,7 @@ struct Translation {
   Constants constants{catalogue, types, specialisation};
   FloatControls float_controls{catalogue};
   Interface interface{catalogue, types, shader};
-  Globals globals{catalogue, types, shader};
+  Globals globals{catalogue, types, constants, shader};
   absl::flat_hash_map<Id, ir::FunctionId> functions{};
   uint64_t leaves_handled = 0;
 

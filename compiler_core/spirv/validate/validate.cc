@@ -12,6 +12,7 @@
 #include "compiler_core/spirv/names.h"
 #include "compiler_core/spirv/normalise/steps.h"
 #include "compiler_core/spirv/tools.h"
+#include "compiler_core/spirv/validate/call_depth.h"
 #include "compiler_core/spirv/validate/shortcut.h"
 #include "compiler_core/support/status.h"
 
@@ -107,6 +108,7 @@ void refuse_unsettled_capabilities(const Module& module) {
 
 absl::Status validate(const Module& module) {
   return catch_refusal([&] {
+    check_call_depth(module);
     const std::optional<std::vector<uint32_t>> shortcut = hide_proven_control_flow(module);
     if (shortcut && !find_fault(*shortcut, Naming::kNumbers)) return;
     const std::optional<std::string> fault = find_fault(module.words, Naming::kNumbers);

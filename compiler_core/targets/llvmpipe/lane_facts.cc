@@ -24,18 +24,25 @@ class LaneAnalysis {
 
   ValueMap<LaneFacts> run(const Divergence& divergence) && {
     for (const Value value : function_.all()) {
-      LaneFacts facts = divergence.is_divergent(value) ? pattern_of(value) : LaneFacts{.run = lanes_, .repeats = true};
-      facts.max = function_.type(value) == kI32 ? std::min<uint64_t>(bound_of(value), UINT32_MAX) : UINT32_MAX;
+      LaneFacts facts = divergence.is_divergent(value) ? pattern_of(value)
+                                                       : LaneFacts{.run = lanes_, .repeats = true};
+      facts.max = function_.type(value) == kI32 ? std::min<uint64_t>(bound_of(value), UINT32_MAX)
+                                                : UINT32_MAX;
       facts_[value] = facts;
     }
     return std::move(facts_);
   }
 
  private:
-  const LaneFacts& of(Value value, size_t operand) const { return facts_[function_.operand(value, operand)]; }
-  std::optional<uint64_t> constant(Value value) const { return function_.constant(function_.operand(value, 1)); }
+  const LaneFacts& of(Value value, size_t operand) const {
+    return facts_[function_.operand(value, operand)];
+  }
+  std::optional<uint64_t> constant(Value value) const {
+    return function_.constant(function_.operand(value, 1));
+  }
   bool is_lane(Value value) const {
-    return function_.op(value) == Op::kSystemValue && function_[value].as<SystemValue>().builtin == Builtin::kLane;
+    return function_.op(value) == Op::kSystemValue &&
+           function_[value].as<SystemValue>().builtin == Builtin::kLane;
   }
 
   // What all operands agree on, with a given stride.
@@ -52,10 +59,12 @@ class LaneAnalysis {
   // A merged value probably goes on as it began.
   LaneFacts pattern_of_merge(Value value) const {
     const Value scope = function_.target(value);
-    if (function_.op(value) == Op::kParam) return guessed(of(scope, index_of(value) - index_of(scope) - 1));
+    if (function_.op(value) == Op::kParam)
+      return guessed(of(scope, index_of(value) - index_of(scope) - 1));
     const size_t position = index_of(value) - index_of(function_.end_of(scope)) - 1;
     for (const Value exit : tree_.exits(scope)) {
-      if (function_.op(exit) == Op::kBreak && of(exit, position).stride != 0) return guessed(of(exit, position));
+      if (function_.op(exit) == Op::kBreak && of(exit, position).stride != 0)
+        return guessed(of(exit, position));
     }
     return {};
   }
@@ -63,7 +72,8 @@ class LaneAnalysis {
   // The low or the high bits of the lane number.
   std::optional<LaneFacts> pattern_of_lane_bits(Value value) const {
     const Op op = function_.op(value);
-    if ((op != Op::kIand && op != Op::kUshr) || !is_lane(function_.operand(value, 0))) return std::nullopt;
+    if ((op != Op::kIand && op != Op::kUshr) || !is_lane(function_.operand(value, 0)))
+      return std::nullopt;
     const uint64_t bits = constant(value).value_or(lanes_);
     if (op == Op::kUshr && bits < 5) return LaneFacts{.run = std::min(1U << bits, lanes_)};
     if (op == Op::kUshr || !std::has_single_bit(bits + 1) || bits >= lanes_) return std::nullopt;
@@ -86,8 +96,10 @@ class LaneAnalysis {
     switch (op) {
       case Op::kIadd: return combined(value, first + of(value, 1).stride);
       case Op::kIsub: return combined(value, first - of(value, 1).stride);
-      case Op::kImul: return constant(value) ? combined(value, first * *constant(value)) : LaneFacts{};
-      case Op::kShl: return constant(value) ? combined(value, first << *constant(value) % 32) : LaneFacts{};
+      case Op::kImul:
+        return constant(value) ? combined(value, first * *constant(value)) : LaneFacts{};
+      case Op::kShl:
+        return constant(value) ? combined(value, first << *constant(value) % 32) : LaneFacts{};
       case Op::kSmin:
       case Op::kSmax:
       case Op::kUmin:
@@ -107,7 +119,8 @@ class LaneAnalysis {
     switch (function_.op(value)) {
       case Op::kConstant: return *function_.constant(value);
       case Op::kSystemValue:
-        if (function_[value].as<SystemValue>().builtin == Builtin::kSubgroupId) return subgroups_ - 1;
+        if (function_[value].as<SystemValue>().builtin == Builtin::kSubgroupId)
+          return subgroups_ - 1;
         return is_lane(value) ? lanes_ - 1 : UINT32_MAX;
       case Op::kIadd: return max(0) + max(1);
       case Op::kImul: return max(0) * max(1);

@@ -38,7 +38,8 @@ bool takes_aos(const ir::Shader& shader, const v1::CompileOptions& options) {
 
 void lower_interface(Pipeline& pipeline, IoLayout layout, const v1::CompileOptions& options) {
   const IoLayout uniforms = options.packed_uniforms() ? IoLayout::kScalar : IoLayout::kVec4;
-  const UniformLoads loads = layout == IoLayout::kVec4 ? UniformLoads::kBySlot : UniformLoads::kByByte;
+  const UniformLoads loads =
+      layout == IoLayout::kVec4 ? UniformLoads::kBySlot : UniformLoads::kByByte;
   KILN_PASS(pipeline, lower_io, {Mode::kInput, layout});
   KILN_PASS(pipeline, lower_io, {Mode::kOutput, layout});
   KILN_PASS(pipeline, lower_io, {Mode::kUniform, uniforms});
@@ -68,7 +69,8 @@ void lower_for_soa(Pipeline& pipeline, const Machine& machine, const v1::Compile
   lower_interface(pipeline, IoLayout::kScalar, options);
 
   KILN_PASS(pipeline, scalarise);
-  pipeline.lower("lower_arithmetic", {lower_lerp, lower_derivatives, lower_halves, lower_transcendentals});
+  pipeline.lower("lower_arithmetic",
+                 {lower_lerp, lower_derivatives, lower_halves, lower_transcendentals});
   if (!options.skip_optimisation()) KILN_PASS(pipeline, combine_atomics);
   KILN_PASS(pipeline, remove_dead_code);
   if (!options.skip_optimisation()) {
@@ -82,7 +84,8 @@ void lower_for_soa(Pipeline& pipeline, const Machine& machine, const v1::Compile
   const auto reductions = [&](ir::Builder& b, const ir::Operation& operation) {
     return lower_reductions(b, operation, machine.lanes);
   };
-  if (pipeline.shader().entry().contains(ir::Op::kReduce)) pipeline.lower("lower_reductions", {reductions, lower_halves});
+  if (pipeline.shader().entry().contains(ir::Op::kReduce))
+    pipeline.lower("lower_reductions", {reductions, lower_halves});
   // The first round may uncover params that never change.
   if (KILN_PASS(pipeline, remove_dead_code)) KILN_PASS(pipeline, remove_dead_code);
   KILN_PASS(pipeline, remove_dead_variables);
@@ -97,17 +100,21 @@ class CpuBackEnd : public BackEnd {
   void optimise(Pipeline& pipeline, const v1::CompileSettings& settings) override {
     if (takes_aos(pipeline.shader(), settings.options())) return;
     KILN_PASS(pipeline, scalarise);
-    if (!settings.options().skip_optimisation()) passes::optimise(pipeline, optimise_options(machine_of(settings)));
+    if (!settings.options().skip_optimisation())
+      passes::optimise(pipeline, optimise_options(machine_of(settings)));
   }
 
   void lower(Pipeline& pipeline, const v1::CompileSettings& settings) override {
-    if (takes_aos(pipeline.shader(), settings.options())) return lower_for_aos(pipeline, settings.options());
+    if (takes_aos(pipeline.shader(), settings.options()))
+      return lower_for_aos(pipeline, settings.options());
     lower_for_soa(pipeline, machine_of(settings), settings.options());
   }
 
-  std::string generate(const ir::Shader& shader, const v1::CompileSettings& settings, v1::ShaderStats& stats) override {
+  std::string generate(const ir::Shader& shader, const v1::CompileSettings& settings,
+                       v1::ShaderStats& stats) override {
     Machine machine = machine_of(settings);
-    CpuLayout layout = shader.launch.stage == Stage::kTessControl ? CpuLayout::kPatch : CpuLayout::kSoa;
+    CpuLayout layout =
+        shader.launch.stage == Stage::kTessControl ? CpuLayout::kPatch : CpuLayout::kSoa;
     if (shader.lowered.inputs == IoLayout::kVec4) {
       layout = CpuLayout::kAos;
       machine.lanes = kAosPixels;

@@ -19,8 +19,9 @@ class DiscardLowering : public Rewriter {
     is_helper_ = b.var(shader.add_local(kBool));
     b.store_var(is_helper_, b.system_value(Builtin::kHelperInvocation));
     if (function.contains(Op::kDemote) || function.contains(Op::kTerminate)) {
-      discarded_ = b.var(shader.add(Variable{
-          .mode = Mode::kOutput, .shape = shader.shapes.value(kI32), .slot = {Builtin::kDiscarded}}));
+      discarded_ = b.var(shader.add(Variable{.mode = Mode::kOutput,
+                                             .shape = shader.shapes.value(kI32),
+                                             .slot = {Builtin::kDiscarded}}));
     }
   }
 
@@ -29,10 +30,10 @@ class DiscardLowering : public Rewriter {
     switch (source.op(statement)) {
       case Op::kIsHelper: return bind(statement, is_helper());
       case Op::kDemote: return demote();
-      case Op::kTerminate:
-        demote();
-        return b.break_to(kFunctionScope);
-      default: return is_fragment_ && writes_memory(source, statement) ? guard(statement) : copy(statement);
+      case Op::kTerminate: demote(); return b.break_to(kFunctionScope);
+      default:
+        return is_fragment_ && writes_memory(source, statement) ? guard(statement)
+                                                                : copy(statement);
     }
   }
 

@@ -14,16 +14,18 @@ using namespace ir;
 bool lower_emits(Shader& shader) {
   if (shader.launch.stage != Stage::kGeometry) return false;
   const uint32_t limit = shader.launch.output_vertices;
-  const VariableId strips = shader.add(Variable{
-      .mode = Mode::kOutput, .shape = shader.shapes.value(kI32.widened(2)), .slot = {Builtin::kStrip}});
+  const VariableId strips = shader.add(Variable{.mode = Mode::kOutput,
+                                                .shape = shader.shapes.value(kI32.widened(2)),
+                                                .slot = {Builtin::kStrip}});
   for (Variable& variable : shader.variables) {
     if (variable.mode != Mode::kOutput) continue;
     // Vertices past the limit go to the spare place.
     variable.shape = shader.shapes.array(variable.shape, limit + 1);
     variable.per_vertex = true;
   }
-  const VariableId total = shader.add(Variable{
-      .mode = Mode::kOutput, .shape = shader.shapes.value(kI32), .slot = {Builtin::kEmittedVertices}});
+  const VariableId total = shader.add(Variable{.mode = Mode::kOutput,
+                                               .shape = shader.shapes.value(kI32),
+                                               .slot = {Builtin::kEmittedVertices}});
   const VariableId emitted = shader.add_local(kI32);
   const VariableId ended = shader.add_local(kI32);
 

@@ -26,7 +26,9 @@ bool lower_interpolation(Shader& shader, const Machine& machine) {
     const Value centre = b.load_var(operation.type, operation[0]);
     if (point == InterpolationPoint::kCentroid) return centre;
 
-    const Value offset = point == InterpolationPoint::kOffset ? operation[1] : offset_of_sample(b, operation[1], machine.samples);
+    const Value offset = point == InterpolationPoint::kOffset
+                             ? operation[1]
+                             : offset_of_sample(b, operation[1], machine.samples);
     Value value = centre;
     for (const Axis axis : {Axis::kX, Axis::kY}) {
       const Value slope = b.emit(Op::kDerive, operation.type, {centre}, Derivative{axis});

@@ -29,7 +29,8 @@ class SystemValues {
       case Builtin::kLocalId: return local_id(b);
       case Builtin::kLiveLanes:
         if (!exec::runs_as_workgroup(shader_.launch.stage)) return std::nullopt;
-        return b.umin(b.isub(b.i32(shader_.launch.workgroup_invocations()), first_index(b)), b.i32(lanes_));
+        return b.umin(b.isub(b.i32(shader_.launch.workgroup_invocations()), first_index(b)),
+                      b.i32(lanes_));
       default: return std::nullopt;
     }
   }

@@ -12,7 +12,8 @@ using namespace ir;
 // About the LLVM instructions that an instruction becomes.
 uint32_t weight_of(const Function& function, Value value) {
   const Op op = function.op(value);
-  const bool is_checked = (op == Op::kLoad || op == Op::kStore) && !function.is_constant(function.operand(value, 1));
+  const bool is_checked =
+      (op == Op::kLoad || op == Op::kStore) && !function.is_constant(function.operand(value, 1));
   return is_checked ? 8 : passes::cost_of(function, value);
 }
 
@@ -22,7 +23,8 @@ Pauses::Pauses(const Shader& shader, const ScopeTree& tree, const Machine& machi
     : function_(shader.entry()), tree_(tree), outlives_pause_(function_) {
   const bool takes_turns = machine.subgroups(shader.launch) > 1;
   for (const Value value : function_.all()) {
-    if (takes_turns && function_.op(value) == Op::kBarrier && function_[value].as<Barrier>().execution >= Reach::kWorkgroup) {
+    if (takes_turns && function_.op(value) == Op::kBarrier &&
+        function_[value].as<Barrier>().execution >= Reach::kWorkgroup) {
       barriers_.push_back(value);
     }
   }
@@ -39,12 +41,15 @@ void Pauses::place_cuts(const Machine& machine) {
   // The weight of all that comes before each instruction.
   ValueMap<uint32_t> before(function_);
   uint32_t total = 0;
-  for (const Value value : function_.all()) before[value] = std::exchange(total, total + weight_of(function_, value));
+  for (const Value value : function_.all())
+    before[value] = std::exchange(total, total + weight_of(function_, value));
 
   uint32_t start = 0;
   for (const Value value : function_.all()) {
     const bool is_statement = weight_of(function_, value) > 0 && value != kFunctionScope;
-    if (!is_statement || before[value] - start < machine.part_weight || total - before[value] < machine.part_weight / 2) continue;
+    if (!is_statement || before[value] - start < machine.part_weight ||
+        total - before[value] < machine.part_weight / 2)
+      continue;
     // A cut in a small scope, above all in a loop, would cost far more than it saves.
     const Value scope = tree_.parent(value);
     if (before[function_.end_of(scope)] - before[scope] < machine.part_weight) continue;

@@ -22,7 +22,8 @@ bool suits(const Shader& shader, Value value) {
     case Op::kBreak: return true;
     case Op::kVar: {
       const Variable& variable = shader[instr.as<VariableRef>().variable];
-      return variable.mode != Mode::kLocal && variable.slot.builtin == Builtin::kNone && !variable.per_vertex;
+      return variable.mode != Mode::kLocal && variable.slot.builtin == Builtin::kNone &&
+             !variable.per_vertex;
     }
     case Op::kPart: return function.is_constant(function.operand(value, 1));
     case Op::kResource: return function.is_constant(function.operand(value, 0));

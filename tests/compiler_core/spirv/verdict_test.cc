@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "compiler_core/spirv/limits.h"
 #include "tests/compiler_core/spirv/module_testing.h"
 #include "tests/support/files.h"
 #include "tests/support/glsl.h"
@@ -33,6 +34,21 @@ TEST(Verdict, RefusesATypeThatHoldsItself) {
   EXPECT_THAT(verdict(shader_text({.declarations = "%60 = OpTypeStruct %60",
                                    .body = "%value = OpUndef %60 %x = OpCopyObject %60 %value"})),
               is_invalid("id 60 is defined in terms of itself"));
+}
+
+TEST(Verdict, RefusesCallsThatNestTooDeep) {
+  const auto chain_of = [](uint32_t calls) {
+    std::string text = shader_text({.body = "%first = OpFunctionCall %void %f1"});
+    for (uint32_t i = 1; i <= calls; ++i) {
+      const std::string n = std::to_string(i);
+      text += "\n%f" + n + " = OpFunction %void None %signature %l" + n + " = OpLabel ";
+      if (i < calls) text += "%c" + n + " = OpFunctionCall %void %f" + std::to_string(i + 1);
+      text += " OpReturn OpFunctionEnd";
+    }
+    return verdict(text);
+  };
+  EXPECT_EQ(chain_of(kMaxCallDepth), absl::OkStatus());
+  EXPECT_EQ(chain_of(kMaxCallDepth + 1).code(), absl::StatusCode::kResourceExhausted);
 }
 
 TEST(Verdict, ANewerCapabilityIsUnsupported) {

@@ -11,7 +11,9 @@ using llvm::Instruction;
 using llvm::Value;
 using Builder = llvm::IRBuilder<>;
 
-Value* number(Value* like, int64_t value) { return llvm::ConstantInt::getSigned(like->getType(), value); }
+Value* number(Value* like, int64_t value) {
+  return llvm::ConstantInt::getSigned(like->getType(), value);
+}
 uint32_t width(Value* value) { return value->getType()->getScalarSizeInBits(); }
 
 Value* multiply_high(Builder& b, Instruction::CastOps widen, Value* x, Value* y) {
@@ -33,14 +35,16 @@ Value* divide(Builder& b, Op op, Value* x, Value* y) {
   if (varies(x) && width(x) <= 32 && !llvm::isa<llvm::Constant>(divisor)) {
     llvm::Type* real = x->getType()->getWithNewType(b.getDoubleTy());
     const auto to_real = is_signed ? Instruction::SIToFP : Instruction::UIToFP;
-    quotient = b.CreateCast(is_signed ? Instruction::FPToSI : Instruction::FPToUI,
-                            b.CreateFDiv(b.CreateCast(to_real, x, real), b.CreateCast(to_real, divisor, real)),
-                            x->getType());
+    quotient = b.CreateCast(
+        is_signed ? Instruction::FPToSI : Instruction::FPToUI,
+        b.CreateFDiv(b.CreateCast(to_real, x, real), b.CreateCast(to_real, divisor, real)),
+        x->getType());
   } else {
     quotient = is_signed ? b.CreateSDiv(x, divisor) : b.CreateUDiv(x, divisor);
   }
   if (!wants_quotient) return b.CreateSub(x, b.CreateMul(quotient, divisor));
-  if (!is_signed || is_minus_one == llvm::Constant::getNullValue(is_minus_one->getType())) return quotient;
+  if (!is_signed || is_minus_one == llvm::Constant::getNullValue(is_minus_one->getType()))
+    return quotient;
   return b.CreateSelect(is_minus_one, b.CreateNeg(x), quotient);
 }
 
@@ -75,9 +79,11 @@ Value* emit_integer(Builder& b, Op op, Value* x, Value* y) {
     case Op::kBitCount: return b.CreateUnaryIntrinsic(intrinsic::ctpop, x);
     case Op::kBitReverse: return b.CreateUnaryIntrinsic(intrinsic::bitreverse, x);
     case Op::kFindLsb:
-      return b.CreateSelect(b.CreateIsNull(x), number(x, -1), b.CreateBinaryIntrinsic(intrinsic::cttz, x, b.getFalse()));
+      return b.CreateSelect(b.CreateIsNull(x), number(x, -1),
+                            b.CreateBinaryIntrinsic(intrinsic::cttz, x, b.getFalse()));
     case Op::kFindMsb:
-      return b.CreateSub(number(x, width(x) - 1), b.CreateBinaryIntrinsic(intrinsic::ctlz, x, b.getFalse()));
+      return b.CreateSub(number(x, width(x) - 1),
+                         b.CreateBinaryIntrinsic(intrinsic::ctlz, x, b.getFalse()));
     default: return nullptr;
   }
 }
@@ -86,7 +92,9 @@ Value* emit_float(Builder& b, Op op, llvm::ArrayRef<Value*> operands) {
   namespace intrinsic = llvm::Intrinsic;
   Value* x = operands.front();
   Value* y = operands.back();
-  const auto call = [&](intrinsic::ID id) { return b.CreateIntrinsic(id, {x->getType()}, operands); };
+  const auto call = [&](intrinsic::ID id) {
+    return b.CreateIntrinsic(id, {x->getType()}, operands);
+  };
   switch (op) {
     case Op::kFadd: return b.CreateFAdd(x, y);
     case Op::kFsub: return b.CreateFSub(x, y);
@@ -102,7 +110,8 @@ Value* emit_float(Builder& b, Op op, llvm::ArrayRef<Value*> operands) {
     case Op::kTrunc: return call(intrinsic::trunc);
     case Op::kRoundEven: return call(intrinsic::roundeven);
     case Op::kSqrt: return call(intrinsic::sqrt);
-    case Op::kRsqrt: return b.CreateFDiv(llvm::ConstantFP::get(x->getType(), 1.0), call(intrinsic::sqrt));
+    case Op::kRsqrt:
+      return b.CreateFDiv(llvm::ConstantFP::get(x->getType(), 1.0), call(intrinsic::sqrt));
     default: return nullptr;
   }
 }
@@ -155,7 +164,8 @@ Value* emit_alu(Kernel& kernel, const ir::Instr& instr, llvm::ArrayRef<Value*> o
     case ir::Signature::kCompareFloats: return b.CreateCmp(predicate_of(instr.op), x, y);
     case ir::Signature::kChoice: return b.CreateSelect(x, operands[1], y);
     default:
-      return emit_conversion(b, instr.op, x, x->getType()->getWithNewType(kernel.scalar_type(instr.type.scalar())));
+      return emit_conversion(b, instr.op, x,
+                             x->getType()->getWithNewType(kernel.scalar_type(instr.type.scalar())));
   }
   if (result == nullptr) internal_error(std::string(name_of(instr.op)) + " was not lowered");
   return result;

@@ -34,8 +34,10 @@ Value* update(llvm::IRBuilder<>& b, const Region& region, Value* address, const 
   constexpr auto kRelaxed = llvm::AtomicOrdering::Monotonic;
   const bool compares = atomic.op == AtomicOp::kCompareExchange;
   if (region.is_shared_by_threads) {
-    if (!compares) return b.CreateAtomicRMW(llvm_op(atomic.op), address, atomic.value, {}, kRelaxed);
-    return b.CreateExtractValue(b.CreateAtomicCmpXchg(address, atomic.comparator, atomic.value, {}, kRelaxed, kRelaxed), 0);
+    if (!compares)
+      return b.CreateAtomicRMW(llvm_op(atomic.op), address, atomic.value, {}, kRelaxed);
+    return b.CreateExtractValue(
+        b.CreateAtomicCmpXchg(address, atomic.comparator, atomic.value, {}, kRelaxed, kRelaxed), 0);
   }
   Value* old = b.CreateLoad(atomic.value->getType(), address);
   b.CreateStore(compares ? b.CreateSelect(b.CreateICmpEQ(old, atomic.comparator), atomic.value, old)
@@ -53,13 +55,17 @@ class LaneArray {
     b_.CreateStore(value, slot_);
   }
 
-  Value* read(Value* lane) { return slot_ == nullptr ? value_ : b_.CreateLoad(element(), address(lane)); }
+  Value* read(Value* lane) {
+    return slot_ == nullptr ? value_ : b_.CreateLoad(element(), address(lane));
+  }
   void write(Value* lane, Value* scalar) { b_.CreateStore(scalar, address(lane)); }
   Value* read_all() { return b_.CreateLoad(value_->getType(), slot_); }
 
  private:
   llvm::Type* element() const { return value_->getType()->getScalarType(); }
-  Value* address(Value* lane) { return b_.CreateGEP(element(), slot_, b_.CreateZExt(lane, b_.getInt64Ty())); }
+  Value* address(Value* lane) {
+    return b_.CreateGEP(element(), slot_, b_.CreateZExt(lane, b_.getInt64Ty()));
+  }
 
   llvm::IRBuilder<>& b_;
   Value* const value_;
@@ -79,7 +85,8 @@ Value* emit_atomic(Kernel& kernel, const Access& access, const Atomic& atomic) {
   LaneArray offsets(kernel, access.offset);
   LaneArray values(kernel, atomic.value);
   LaneArray comparators(kernel, atomic.comparator);
-  Value* zeros = llvm::Constant::getNullValue(kernel.lanes_of(atomic.value->getType()->getScalarType()));
+  Value* zeros =
+      llvm::Constant::getNullValue(kernel.lanes_of(atomic.value->getType()->getScalarType()));
   LaneArray results(kernel, atomic.result_is_used ? zeros : nullptr);
 
   llvm::BasicBlock* before = b.GetInsertBlock();

@@ -5,7 +5,11 @@ namespace kiln::llvmpipe {
 using ir::Scalar;
 
 Kernel::Kernel(llvm::Module& output, const ir::Shader& source, const Machine& target)
-    : module(output), shader(source), machine(target), b(output.getContext()), preamble(output.getContext()) {
+    : module(output),
+      shader(source),
+      machine(target),
+      b(output.getContext()),
+      preamble(output.getContext()) {
   llvm::Function* entry = declare_part(0);
   entry->setLinkage(llvm::Function::ExternalLinkage);
   entry->setName(exec::kCpuEntrySymbol);
@@ -80,14 +84,16 @@ llvm::Value* Kernel::spread(llvm::Value* value) {
   llvm::Value*& known = spread_[{b.GetInsertBlock(), value}];
   if (known == nullptr) {
     const bool widens = value->getType()->isIntegerTy(1) && has_wide_booleans();
-    known = b.CreateVectorSplat(machine.lanes, widens ? b.CreateSExt(value, b.getInt32Ty()) : value);
+    known =
+        b.CreateVectorSplat(machine.lanes, widens ? b.CreateSExt(value, b.getInt32Ty()) : value);
   }
   return known;
 }
 
 llvm::Type* Kernel::stored_type(Scalar scalar, bool varies) const {
   if (!varies) return scalar_type(scalar);
-  return lanes_of(scalar_type(scalar == Scalar::kBool && has_wide_booleans() ? Scalar::kI32 : scalar));
+  return lanes_of(
+      scalar_type(scalar == Scalar::kBool && has_wide_booleans() ? Scalar::kI32 : scalar));
 }
 
 llvm::Value* Kernel::to_predicate(llvm::Value* boolean) {
@@ -134,16 +140,20 @@ llvm::Value* Kernel::field(size_t offset, llvm::Type* type) {
 
 llvm::Value* Kernel::less_or_zero(llvm::Value* size, uint64_t bytes) {
   const auto subtract = [&](llvm::IRBuilder<>& builder) {
-    return builder.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, size, llvm::ConstantInt::get(size->getType(), bytes));
+    return builder.CreateBinaryIntrinsic(llvm::Intrinsic::usub_sat, size,
+                                         llvm::ConstantInt::get(size->getType(), bytes));
   };
   const auto* instruction = llvm::dyn_cast<llvm::Instruction>(size);
-  if (instruction != nullptr && instruction->getParent() != preamble.GetInsertBlock()) return subtract(b);
+  if (instruction != nullptr && instruction->getParent() != preamble.GetInsertBlock())
+    return subtract(b);
   llvm::Value*& known = differences_[{size, bytes}];
   if (known == nullptr) known = subtract(preamble);
   return known;
 }
 
-llvm::BasicBlock* Kernel::new_block() { return llvm::BasicBlock::Create(b.getContext(), "", function_); }
+llvm::BasicBlock* Kernel::new_block() {
+  return llvm::BasicBlock::Create(b.getContext(), "", function_);
+}
 
 void Kernel::enter(llvm::BasicBlock* block) {
   if (block->getParent() == nullptr) block->insertInto(function_);

@@ -52,7 +52,9 @@ class Kernel {
   // A member of CpuContext, read once in the preamble.
   llvm::Value* field(size_t offset, llvm::Type* type);
   llvm::Value* pointer_field(size_t offset) { return field(offset, b.getPtrTy()); }
-  llvm::Value* at(llvm::Value* pointer, uint64_t bytes) { return b.CreatePtrAdd(pointer, b.getInt64(bytes)); }
+  llvm::Value* at(llvm::Value* pointer, uint64_t bytes) {
+    return b.CreatePtrAdd(pointer, b.getInt64(bytes));
+  }
   // A saturating subtraction, made once in the preamble if `size` comes from there.
   llvm::Value* less_or_zero(llvm::Value* size, uint64_t bytes);
   llvm::Value* stack_slot(llvm::Type* type) { return preamble.CreateAlloca(type); }

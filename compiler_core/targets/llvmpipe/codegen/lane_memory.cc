@@ -19,8 +19,9 @@ Components to_words(Kernel& kernel, Scalar scalar, Value* component) {
   const uint32_t bits = ir::bits_of(scalar);
   if (bits == 32) return {component};
   llvm::Type* word = integers_like(component, 32);
-  Value* number = scalar == Scalar::kBool ? kernel.to_predicate(component)
-                                          : b.CreateBitCast(component, integers_like(component, bits));
+  Value* number = scalar == Scalar::kBool
+                      ? kernel.to_predicate(component)
+                      : b.CreateBitCast(component, integers_like(component, bits));
   if (bits < 32) return {b.CreateZExt(number, word)};
   return {b.CreateTrunc(number, word), b.CreateTrunc(b.CreateLShr(number, 32), word)};
 }
@@ -30,15 +31,20 @@ Value* from_words(Kernel& kernel, Scalar scalar, llvm::ArrayRef<Value*> words) {
   Value* low = words.front();
   if (scalar == Scalar::kBool) return kernel.to_boolean(b.CreateIsNotNull(low));
   Value* number = low;
-  if (ir::bits_of(scalar) != 32) number = b.CreateZExtOrTrunc(low, integers_like(low, ir::bits_of(scalar)));
-  if (words.size() == 2) number = b.CreateOr(number, b.CreateShl(b.CreateZExt(words[1], number->getType()), 32));
+  if (ir::bits_of(scalar) != 32)
+    number = b.CreateZExtOrTrunc(low, integers_like(low, ir::bits_of(scalar)));
+  if (words.size() == 2)
+    number = b.CreateOr(number, b.CreateShl(b.CreateZExt(words[1], number->getType()), 32));
   return b.CreateBitCast(number, low->getType()->getWithNewType(kernel.scalar_type(scalar)));
 }
 
 Value* LaneMemory::address(Value* word, uint32_t further) {
   llvm::IRBuilder<>& b = kernel_.b;
-  const auto number = [&](uint32_t value) { return llvm::ConstantInt::get(word->getType(), value); };
-  Value* index = b.CreateMul(further == 0 ? word : b.CreateAdd(word, number(further)), number(row_words_));
+  const auto number = [&](uint32_t value) {
+    return llvm::ConstantInt::get(word->getType(), value);
+  };
+  Value* index =
+      b.CreateMul(further == 0 ? word : b.CreateAdd(word, number(further)), number(row_words_));
   if (varies(word)) index = b.CreateAdd(index, kernel_.ramp(1, kernel_.machine.lanes));
   return b.CreateGEP(b.getInt32Ty(), data_, index);
 }
@@ -49,7 +55,8 @@ Value* LaneMemory::load_row(llvm::Type* type, Value* address) {
 }
 
 Value* LaneMemory::load(Scalar scalar, Value* word) {
-  llvm::Type* row = kernel_.stored_type(scalar == Scalar::kF32 ? scalar : Scalar::kI32, /*varies=*/true);
+  llvm::Type* row =
+      kernel_.stored_type(scalar == Scalar::kF32 ? scalar : Scalar::kI32, /*varies=*/true);
   Components words = {load_row(row, address(word, 0))};
   if (ir::bits_of(scalar) == 64) words.push_back(load_row(row, address(word, 1)));
   return from_words(kernel_, scalar, words);

@@ -25,14 +25,37 @@ using exec::CpuIsa;
 // Each is only an optimisation, and costs more time than it gains on code that Kiln has optimised.
 constexpr auto kSkippedPasses = std::to_array<std::string_view>({
     // On LLVM IR.
-    "basic-aa", "canon-freeze", "consthoist", "expand-memcmp", "interleaved-access", "loop-reduce",
-    "mergeicmps", "partially-inline-libcalls", "replace-with-veclib", "scoped-noalias-aa", "tbaa",
+    "basic-aa",
+    "canon-freeze",
+    "consthoist",
+    "expand-memcmp",
+    "interleaved-access",
+    "loop-reduce",
+    "mergeicmps",
+    "partially-inline-libcalls",
+    "replace-with-veclib",
+    "scoped-noalias-aa",
+    "tbaa",
     "x86-partial-reduction",
     // On machine code.
-    "early-ifcvt", "early-tailduplication", "lrshrink", "machine-combiner", "machine-latecleanup",
-    "machinelicm", "postra-machine-sink", "shrink-wrap", "stack-coloring", "tailduplication",
-    "x86-avoid-sfb", "x86-cf-opt", "x86-cmov-conversion", "x86-domain-reassignment",
-    "x86-execution-domain-fix", "x86-fixup-bw-insts", "x86-fixup-leas", "x86-optimize-leas",
+    "early-ifcvt",
+    "early-tailduplication",
+    "lrshrink",
+    "machine-combiner",
+    "machine-latecleanup",
+    "machinelicm",
+    "postra-machine-sink",
+    "shrink-wrap",
+    "stack-coloring",
+    "tailduplication",
+    "x86-avoid-sfb",
+    "x86-cf-opt",
+    "x86-cmov-conversion",
+    "x86-domain-reassignment",
+    "x86-execution-domain-fix",
+    "x86-fixup-bw-insts",
+    "x86-fixup-leas",
+    "x86-optimize-leas",
 });
 
 class SelectivePassManager : public llvm::legacy::PassManager {
@@ -41,7 +64,11 @@ class SelectivePassManager : public llvm::legacy::PassManager {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
     const std::string_view name = info != nullptr ? info->getPassArgument() : pass->getPassName();
     if (getenv("KILN_LIST")) llvm::errs() << name << " | " << pass->getPassName() << "\n";
-    if (const char* s = getenv("KILN_SKIP"); s && std::string_view(s).find("," + std::string(name) + ",") != std::string_view::npos) { delete pass; return; }
+    if (const char* s = getenv("KILN_SKIP");
+        s && std::string_view(s).find("," + std::string(name) + ",") != std::string_view::npos) {
+      delete pass;
+      return;
+    }
     if (std::ranges::count(kSkippedPasses, name) != 0) {
       delete pass;
     } else {
@@ -53,7 +80,9 @@ class SelectivePassManager : public llvm::legacy::PassManager {
 class FigureCounter : public llvm::MachineFunctionPass {
  public:
   FigureCounter(CpuIsa isa, v1::ShaderStats& stats)
-      : MachineFunctionPass(id_), vector_class_(isa == CpuIsa::kAarch64 ? "FPR128" : "VR128X"), stats_(stats) {}
+      : MachineFunctionPass(id_),
+        vector_class_(isa == CpuIsa::kAarch64 ? "FPR128" : "VR128X"),
+        stats_(stats) {}
 
   void getAnalysisUsage(llvm::AnalysisUsage& usage) const override {
     usage.setPreservesAll();
@@ -66,7 +95,8 @@ class FigureCounter : public llvm::MachineFunctionPass {
       for (const llvm::MachineInstr& instruction : block) {
         if (instruction.isMetaInstruction()) continue;
         stats_.set_instructions(stats_.instructions() + 1);
-        if (instruction.mayStore() && !instruction.getFlag(llvm::MachineInstr::FrameSetup) && instruction.getSpillSize(instructions)) {
+        if (instruction.mayStore() && !instruction.getFlag(llvm::MachineInstr::FrameSetup) &&
+            instruction.getSpillSize(instructions)) {
           stats_.set_spills(stats_.spills() + 1);
         }
       }
@@ -109,13 +139,14 @@ std::unique_ptr<llvm::TargetMachine> make_target(CpuIsa isa) {
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
   if (target == nullptr) internal_error(error);
   return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
-      triple, is_arm ? "generic" : name_of(isa), is_arm ? "+neon" : "+fast-gather", {}, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
+      triple, is_arm ? "generic" : name_of(isa), is_arm ? "+neon" : "+fast-gather", {},
+      llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
 }
 
 }  // namespace
 
-LlvmPipeline::LlvmPipeline(CpuIsa isa) : target_(make_target(isa)), passes_(std::make_unique<SelectivePassManager>()) {
+LlvmPipeline::LlvmPipeline(CpuIsa isa)
+    : target_(make_target(isa)), passes_(std::make_unique<SelectivePassManager>()) {
   auto* module_info = new llvm::MachineModuleInfoWrapperPass(target_.get());
   llvm::TargetPassConfig* config = target_->createPassConfig(*passes_);
   config->setDisableVerify(true);
@@ -127,7 +158,8 @@ LlvmPipeline::LlvmPipeline(CpuIsa isa) : target_(make_target(isa)), passes_(std:
   config->addMachinePasses();
   config->setInitialized();
   passes_->add(new FigureCounter(isa, stats_));
-  if (target_->addAsmPrinter(*passes_, stream_, nullptr, llvm::CodeGenFileType::ObjectFile, module_info->getMMI().getContext())) {
+  if (target_->addAsmPrinter(*passes_, stream_, nullptr, llvm::CodeGenFileType::ObjectFile,
+                             module_info->getMMI().getContext())) {
     internal_error("LLVM cannot write objects");
   }
   passes_->add(llvm::createFreeMachineFunctionPass());

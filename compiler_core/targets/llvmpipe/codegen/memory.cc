@@ -52,7 +52,8 @@ class Mover {
     };
     if (is_uniform()) return each([&](uint32_t i) { return load_scalar(i); });
     const auto slow = [&] { return each([&](uint32_t i) { return gather(i); }); };
-    if (!has_runs() || !(is_dense() || (stride() % size_ == 0 && stride() <= kMaxSparseStride))) return slow();
+    if (!has_runs() || !(is_dense() || (stride() % size_ == 0 && stride() <= kMaxSparseStride)))
+      return slow();
     return either(runs_hold(), slow, [&] {
       const Components runs = load_runs();
       return each([&](uint32_t i) { return pick(runs, i); });
@@ -83,7 +84,8 @@ class Mover {
   bool is_uniform() const { return !varies(access_.offset) && !varies(access_.region.data); }
   bool is_dense() const { return stride() == size_ * count_ && count_ <= kMaxDenseComponents; }
   bool has_runs() const {
-    return varies(access_.offset) && !varies(access_.region.data) && run() >= kMinRun && !access_.is_coherent;
+    return varies(access_.offset) && !varies(access_.region.data) && run() >= kMinRun &&
+           !access_.is_coherent;
   }
   Value* both(Value* first, Value* second) {
     if (first == nullptr || is_all_ones(first)) return second;
@@ -101,8 +103,8 @@ class Mover {
   }
 
   Value* load_scalar(uint32_t component) {
-    Value* from = or_spare(emit_in_range(kernel_, access_, component), address(access_.offset, component),
-                           offsetof(CpuContext, zero));
+    Value* from = or_spare(emit_in_range(kernel_, access_, component),
+                           address(access_.offset, component), offsetof(CpuContext, zero));
     return b_.CreateAlignedLoad(element_, from, llvm::Align(1), access_.is_coherent);
   }
 
@@ -112,16 +114,19 @@ class Mover {
     Value* from = address(kernel_.spread(access_.offset), component);
     llvm::Type* type = kernel_.lanes_of(element_);
     if (size_ >= 4 && kernel_.machine.isa != CpuIsa::kAarch64) {
-      return b_.CreateMaskedGather(type, from, llvm::Align(size_), allowed, llvm::Constant::getNullValue(type));
+      return b_.CreateMaskedGather(type, from, llvm::Align(size_), allowed,
+                                   llvm::Constant::getNullValue(type));
     }
-    return b_.CreateMaskedGather(type, or_spare(allowed, from, offsetof(CpuContext, zero)), llvm::Align(size_));
+    return b_.CreateMaskedGather(type, or_spare(allowed, from, offsetof(CpuContext, zero)),
+                                 llvm::Align(size_));
   }
 
   void scatter(uint32_t component, Value* value) {
     Value* in_range = emit_in_range(kernel_, access_, component);
     if (is_uniform()) {
       if (varies(value)) value = b_.CreateExtractElement(value, kernel_.first_lane(access_.active));
-      Value* to = or_spare(in_range, address(access_.offset, component), offsetof(CpuContext, sink));
+      Value* to =
+          or_spare(in_range, address(access_.offset, component), offsetof(CpuContext, sink));
       b_.CreateAlignedStore(value, to, llvm::Align(1), access_.is_coherent);
       return;
     }
@@ -141,8 +146,9 @@ class Mover {
       for (uint32_t lane = 0; lane < kernel_.machine.lanes; ++lane) {
         firsts.push_back(access_.facts.repeats ? 0 : lane / run() * run());
       }
-      holds = b_.CreateICmpEQ(access_.offset, b_.CreateAdd(b_.CreateShuffleVector(access_.offset, firsts),
-                                                           kernel_.ramp(stride(), run())));
+      holds = b_.CreateICmpEQ(access_.offset,
+                              b_.CreateAdd(b_.CreateShuffleVector(access_.offset, firsts),
+                                           kernel_.ramp(stride(), run())));
     }
     if (!always_fits(access_, access_.type.bytes())) {
       holds = both(holds, fits(kernel_, access_.region, access_.offset, access_.type.bytes()));
@@ -150,14 +156,17 @@ class Mover {
     return holds == nullptr ? b_.getTrue() : kernel_.all(holds);
   }
 
-  Value* run_address(uint32_t first_lane) { return address(b_.CreateExtractElement(access_.offset, first_lane), 0); }
+  Value* run_address(uint32_t first_lane) {
+    return address(b_.CreateExtractElement(access_.offset, first_lane), 0);
+  }
 
   Components load_runs() {
     auto* span = llvm::FixedVectorType::get(element_, stride() / size_ * (run() - 1) + count_);
     Components runs;
     for (uint32_t lane = 0; lane < kernel_.machine.lanes; lane += run()) {
-      runs.push_back(lane > 0 && access_.facts.repeats ? runs.front()
-                                                       : b_.CreateAlignedLoad(span, run_address(lane), llvm::Align(1)));
+      runs.push_back(lane > 0 && access_.facts.repeats
+                         ? runs.front()
+                         : b_.CreateAlignedLoad(span, run_address(lane), llvm::Align(1)));
     }
     return runs;
   }
@@ -173,12 +182,15 @@ class Mover {
     for (uint32_t lane = 0; lane < kernel_.machine.lanes; lane += run()) {
       const auto these_lanes = llvm::createSequentialMask(lane, run(), 0);
       Components parts;
-      for (Value* value : values) parts.push_back(b_.CreateShuffleVector(kernel_.spread(value), these_lanes));
-      Value* packed = b_.CreateShuffleVector(concatenate(parts), llvm::createInterleaveMask(run(), count_));
+      for (Value* value : values)
+        parts.push_back(b_.CreateShuffleVector(kernel_.spread(value), these_lanes));
+      Value* packed =
+          b_.CreateShuffleVector(concatenate(parts), llvm::createInterleaveMask(run(), count_));
       if (mask == nullptr) {
         b_.CreateAlignedStore(packed, run_address(lane), llvm::Align(1));
       } else {
-        b_.CreateMaskedStore(packed, run_address(lane), llvm::Align(size_), b_.CreateShuffleVector(mask, these_lanes));
+        b_.CreateMaskedStore(packed, run_address(lane), llvm::Align(size_),
+                             b_.CreateShuffleVector(mask, these_lanes));
       }
     }
   }

@@ -17,7 +17,8 @@ namespace {
 void attach_info(llvm::Module& module, const exec::CpuProgramInfo& info) {
   ArchiveWriter archive;
   archive.write(info);
-  auto* bytes = llvm::ConstantDataArray::getString(module.getContext(), archive.take(), /*AddNull=*/false);
+  auto* bytes =
+      llvm::ConstantDataArray::getString(module.getContext(), archive.take(), /*AddNull=*/false);
   auto* global = new llvm::GlobalVariable(module, bytes->getType(), /*isConstant=*/true,
                                           llvm::GlobalValue::ExternalLinkage, bytes, "kiln_info");
   global->setSection(exec::kCpuInfoSection);
@@ -25,7 +26,8 @@ void attach_info(llvm::Module& module, const exec::CpuProgramInfo& info) {
 
 // Also checks that LLVM called no library, since the runtime has none to offer.
 llvm::StringRef code_of(std::string_view object) {
-  const auto file = llvm::cantFail(llvm::object::ObjectFile::createELFObjectFile(llvm::MemoryBufferRef(object, "")));
+  const auto file = llvm::cantFail(
+      llvm::object::ObjectFile::createELFObjectFile(llvm::MemoryBufferRef(object, "")));
   for (const llvm::object::SymbolRef& symbol : file->symbols()) {
     if ((llvm::cantFail(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined) != 0) {
       internal_error("the code would call " + llvm::cantFail(symbol.getName()).str());
@@ -42,7 +44,8 @@ llvm::StringRef code_of(std::string_view object) {
 ObjectWriter::ObjectWriter(exec::CpuIsa isa) : pipeline_(std::make_unique<LlvmPipeline>(isa)) {}
 ObjectWriter::~ObjectWriter() = default;
 
-std::string ObjectWriter::write(const ir::Shader& shader, const Machine& machine, exec::CpuLayout layout, v1::ShaderStats& stats) {
+std::string ObjectWriter::write(const ir::Shader& shader, const Machine& machine,
+                                exec::CpuLayout layout, v1::ShaderStats& stats) {
   llvm::LLVMContext context;
   context.setDiscardValueNames(true);
   llvm::Module module("", context);
@@ -59,7 +62,8 @@ std::string ObjectWriter::write(const ir::Shader& shader, const Machine& machine
 #if 1
   std::string faults;
   llvm::raw_string_ostream fault_stream(faults);
-  if (getenv("KILN_VERIFY") && llvm::verifyModule(module, &fault_stream)) internal_error("bad LLVM IR: " + faults);
+  if (getenv("KILN_VERIFY") && llvm::verifyModule(module, &fault_stream))
+    internal_error("bad LLVM IR: " + faults);
 #endif
 
   std::string object = pipeline_->run(module, stats);

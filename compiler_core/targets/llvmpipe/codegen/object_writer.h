@@ -21,11 +21,11 @@ class ObjectWriter {
   ~ObjectWriter();
 
   // An ELF object for a lowered shader.
-  std::string write(const ir::Shader& shader, const Machine& machine, exec::CpuLayout layout, v1::ShaderStats& stats);
+  std::string write(const ir::Shader& shader, const Machine& machine, exec::CpuLayout layout,
+                    v1::ShaderStats& stats);
   std::string disassemble(std::string_view object) const;
 
  private:
-
   std::unique_ptr<LlvmPipeline> pipeline_;
 };
 

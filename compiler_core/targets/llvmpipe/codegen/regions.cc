@@ -41,10 +41,12 @@ Region Regions::buffer(llvm::IRBuilder<>& b, llvm::Value* handle) {
   llvm::Value* table = kernel_.pointer_field(offsetof(CpuContext, descriptors));
   llvm::Type* wide = handle->getType()->getWithNewBitWidth(64);
   llvm::Value* descriptor = b.CreatePtrAdd(
-      table, b.CreateMul(b.CreateZExt(handle, wide), llvm::ConstantInt::get(wide, sizeof(Descriptor))));
+      table,
+      b.CreateMul(b.CreateZExt(handle, wide), llvm::ConstantInt::get(wide, sizeof(Descriptor))));
   const auto read = [&](llvm::Type* type, size_t member) -> llvm::Value* {
     llvm::Value* address = b.CreatePtrAdd(descriptor, b.getInt64(member));
-    if (varies(handle)) return b.CreateMaskedGather(kernel_.lanes_of(type), address, llvm::Align(8));
+    if (varies(handle))
+      return b.CreateMaskedGather(kernel_.lanes_of(type), address, llvm::Align(8));
     return b.CreateLoad(type, address);
   };
   return {.data = read(b.getPtrTy(), offsetof(Descriptor, data)),
@@ -54,7 +56,8 @@ Region Regions::buffer(llvm::IRBuilder<>& b, llvm::Value* handle) {
 llvm::Value* Regions::constant_data() {
   if (constant_data_ == nullptr) {
     llvm::Module& module = kernel_.module;
-    auto* bytes = llvm::ConstantDataArray::get(module.getContext(), llvm::ArrayRef(kernel_.shader.constant_data));
+    auto* bytes = llvm::ConstantDataArray::get(module.getContext(),
+                                               llvm::ArrayRef(kernel_.shader.constant_data));
     auto* global = new llvm::GlobalVariable(module, bytes->getType(), /*isConstant=*/true,
                                             llvm::GlobalValue::PrivateLinkage, bytes);
     global->setAlignment(llvm::Align(16));
@@ -88,8 +91,10 @@ Region Regions::of(Space space, ir::Value base, llvm::Value* handle) {
       } else {
         // A handle that came through a variable may be anything.
         llvm::Value* count = kernel_.field(offsetof(CpuContext, descriptor_count), b.getInt32Ty());
-        llvm::Value* exists = b.CreateICmpULT(handle, varies(handle) ? kernel_.spread(count) : count);
-        region = buffer(b, b.CreateSelect(exists, handle, llvm::Constant::getNullValue(handle->getType())));
+        llvm::Value* exists =
+            b.CreateICmpULT(handle, varies(handle) ? kernel_.spread(count) : count);
+        region = buffer(
+            b, b.CreateSelect(exists, handle, llvm::Constant::getNullValue(handle->getType())));
       }
   }
   region.known_size = size;
@@ -107,7 +112,9 @@ uint64_t known_size(const ir::Shader& shader, Space space, ir::Value base) {
     case Space::kUniform: {
       if (handle.op != ir::Op::kResource) return 0;
       const exec::Binding& binding = shader[handle.as<ir::BindingRef>().binding];
-      return binding.kind == exec::ResourceKind::kUniformBuffer ? std::min(binding.size, exec::kMaxPaddedBytes) : 0;
+      return binding.kind == exec::ResourceKind::kUniformBuffer
+                 ? std::min(binding.size, exec::kMaxPaddedBytes)
+                 : 0;
     }
     default: return 0;
   }

@@ -38,7 +38,9 @@ class SoaEmitter {
   };
 
   void number_slots();
-  Slot& slot(ir::Value value, uint32_t component) { return slots_[first_slots_[value] + component]; }
+  Slot& slot(ir::Value value, uint32_t component) {
+    return slots_[first_slots_[value] + component];
+  }
   // As the instruction in hand sees it.
   llvm::Value* get(ir::Value value, uint32_t component = 0);
   Components get_all(ir::Value value);

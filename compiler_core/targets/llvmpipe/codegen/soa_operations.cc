@@ -17,7 +17,9 @@ using ir::Scalar;
 using ir::Space;
 using llvm::Value;
 
-Value* number(Value* like, uint64_t value) { return llvm::ConstantInt::get(like->getType(), value); }
+Value* number(Value* like, uint64_t value) {
+  return llvm::ConstantInt::get(like->getType(), value);
+}
 
 Value* add(Kernel& kernel, Value* x, Value* y) {
   if (varies(x) == varies(y)) return kernel.b.CreateAdd(x, y);
@@ -31,7 +33,8 @@ Components SoaEmitter::emit_operation(const ir::Instr& instr) {
   const auto operands = function_.operands(at_);
   const auto active_and_true = [&] {
     Value* condition = kernel_.to_predicate(kernel_.spread(operand(0)));
-    return kernel_.lane_bits(is_all_ones(operand(1)) ? condition : b_.CreateAnd(condition, active_lanes()));
+    return kernel_.lane_bits(is_all_ones(operand(1)) ? condition
+                                                     : b_.CreateAnd(condition, active_lanes()));
   };
   Components components;
   switch (instr.op) {
@@ -53,12 +56,15 @@ Components SoaEmitter::emit_operation(const ir::Instr& instr) {
     case Op::kStoreIo: return emit_io(instr);
     case Op::kImage: return emit_image(instr);
     case Op::kBarrier:
-      if (instr.as<ir::Barrier>().memory == ir::Reach::kDevice) b_.CreateFence(llvm::AtomicOrdering::AcquireRelease);
+      if (instr.as<ir::Barrier>().memory == ir::Reach::kDevice)
+        b_.CreateFence(llvm::AtomicOrdering::AcquireRelease);
       if (pauses_.is_barrier(at_)) workgroup_.emit_barrier();
       return {};
     case Op::kAnyLane: return {b_.CreateIsNotNull(active_and_true())};
     case Op::kBallot: return {active_and_true()};
-    case Op::kFirstLane: return {kernel_.read_lane(instr.type.scalar(), operand(0), kernel_.first_lane(active_lanes()))};
+    case Op::kFirstLane:
+      return {
+          kernel_.read_lane(instr.type.scalar(), operand(0), kernel_.first_lane(active_lanes()))};
     case Op::kShuffle: return {emit_shuffle()};
     default: internal_error(std::string(name_of(instr.op)) + " was not lowered");
   }
@@ -77,14 +83,16 @@ Value* SoaEmitter::emit_arithmetic(const ir::Instr& instr) {
     operands.push_back(value);
   }
   Value* result = emit_alu(kernel_, instr, operands);
-  const bool compares = instr.type == ir::kBool && function_.type(function_.operand(at_, 0)) != ir::kBool;
+  const bool compares =
+      instr.type == ir::kBool && function_.type(function_.operand(at_, 0)) != ir::kBool;
   return compares ? kernel_.to_boolean(result) : result;
 }
 
 // These come from the preamble or the loop's head, so they need no keeping across a pause.
 bool SoaEmitter::is_made_at_each_use(ir::Value value) const {
   return function_.op(value) == Op::kSystemValue ||
-         (function_.op(value) == Op::kResource && function_.is_constant(function_.operand(value, 0)));
+         (function_.op(value) == Op::kResource &&
+          function_.is_constant(function_.operand(value, 0)));
 }
 
 Value* SoaEmitter::make_at_use(ir::Value value, uint32_t component) {
@@ -92,7 +100,9 @@ Value* SoaEmitter::make_at_use(ir::Value value, uint32_t component) {
   if (instr.op == Op::kResource) {
     return regions_.handle(instr.as<ir::BindingRef>().binding, get(function_.operand(value, 0)));
   }
-  const auto read = [&](size_t offset) { return kernel_.field(offset + 4 * component, b_.getInt32Ty()); };
+  const auto read = [&](size_t offset) {
+    return kernel_.field(offset + 4 * component, b_.getInt32Ty());
+  };
   switch (const Builtin builtin = instr.as<ir::SystemValue>().builtin) {
     case Builtin::kLane: return kernel_.ramp(1, kernel_.machine.lanes);
     case Builtin::kSubgroupId: return workgroup_.subgroup_id();
@@ -114,7 +124,8 @@ Value* SoaEmitter::emit_shuffle() {
   // LLVM sees a variable permute in this.
   Value* result = llvm::PoisonValue::get(value->getType());
   for (uint32_t lane = 0; lane < kernel_.machine.lanes; ++lane) {
-    result = b_.CreateInsertElement(result, b_.CreateExtractElement(value, b_.CreateExtractElement(source, lane)), lane);
+    result = b_.CreateInsertElement(
+        result, b_.CreateExtractElement(value, b_.CreateExtractElement(source, lane)), lane);
   }
   return result;
 }
@@ -130,8 +141,10 @@ Components SoaEmitter::emit_memory(const ir::Instr& instr) {
   if (attributes.space == Space::kScratch) {
     const uint32_t last = kernel_.shader.launch.scratch_bytes - moved_type().bytes();
     Value* offset = operand(1);
-    if (facts_[operands[1]].max > last) offset = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, offset, number(offset, last));
-    return emit_lane_access({kernel_, workgroup_.scratch(), kernel_.machine.lanes}, b_.CreateLShr(offset, 2));
+    if (facts_[operands[1]].max > last)
+      offset = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, offset, number(offset, last));
+    return emit_lane_access({kernel_, workgroup_.scratch(), kernel_.machine.lanes},
+                            b_.CreateLShr(offset, 2));
   }
 
   Access access{.region = regions_.of(attributes.space, operands[0], operand(0)),
@@ -152,20 +165,27 @@ Components SoaEmitter::emit_memory(const ir::Instr& instr) {
     return {};
   }
   const bool compares = attributes.atomic == ir::AtomicOp::kCompareExchange;
-  return {emit_atomic(kernel_, access, {attributes.atomic, operand(2), compares ? operand(3) : nullptr, wanted_[at_] != 0})};
+  return {emit_atomic(
+      kernel_, access,
+      {attributes.atomic, operand(2), compares ? operand(3) : nullptr, wanted_[at_] != 0})};
 }
 
 Components SoaEmitter::emit_io(const ir::Instr& instr) {
   const auto access = instr.as<ir::IoAccess>();
   const bool is_input = access.mode == ir::Mode::kInput;
   const exec::IoWords words(is_input ? interface_.inputs : interface_.outputs);
-  Value* data = kernel_.pointer_field(is_input ? offsetof(CpuContext, inputs) : offsetof(CpuContext, outputs));
+  Value* data = kernel_.pointer_field(is_input ? offsetof(CpuContext, inputs)
+                                               : offsetof(CpuContext, outputs));
 
-  Value* word = add(kernel_, operand(1), b_.getInt32(access.base + (access.per_vertex ? words.plain : 0)));
-  if (access.per_vertex) word = add(kernel_, word, b_.CreateMul(operand(0), number(operand(0), words.per_vertex)));
-  if (interface_.launch.stage != Stage::kTessControl) return emit_lane_access({kernel_, data, kernel_.machine.lanes}, word);
+  Value* word =
+      add(kernel_, operand(1), b_.getInt32(access.base + (access.per_vertex ? words.plain : 0)));
+  if (access.per_vertex)
+    word = add(kernel_, word, b_.CreateMul(operand(0), number(operand(0), words.per_vertex)));
+  if (interface_.launch.stage != Stage::kTessControl)
+    return emit_lane_access({kernel_, data, kernel_.machine.lanes}, word);
 
-  const uint32_t vertices = is_input ? interface_.launch.input_vertices : interface_.launch.output_vertices;
+  const uint32_t vertices =
+      is_input ? interface_.launch.input_vertices : interface_.launch.output_vertices;
   return emit_patch_io(instr, regions_.of_size(data, 4 * words.total(vertices)), word);
 }
 
@@ -175,16 +195,20 @@ Components SoaEmitter::emit_patch_io(const ir::Instr& instr, Region region, Valu
   const Access access{.region = region,
                       .offset = b_.CreateShl(word, 2),
                       .type = ir::kI32.widened(io_words(type)),
-                      .active = instr.op == Op::kStoreIo ? active_lanes() : kernel_.to_predicate(kernel_.spread(b_.getTrue()))};
+                      .active = instr.op == Op::kStoreIo
+                                    ? active_lanes()
+                                    : kernel_.to_predicate(kernel_.spread(b_.getTrue()))};
   Components values;
   if (instr.op == Op::kStoreIo) {
-    for (Value* component : get_all(function_.operand(at_, 2))) values.append(to_words(kernel_, type.scalar(), component));
+    for (Value* component : get_all(function_.operand(at_, 2)))
+      values.append(to_words(kernel_, type.scalar(), component));
     emit_store(kernel_, access, values);
     return {};
   }
   const Components words = emit_load(kernel_, access, UINT32_MAX);
   for (size_t i = 0; i < words.size(); i += words_each) {
-    values.push_back(from_words(kernel_, type.scalar(), llvm::ArrayRef(words).slice(i, words_each)));
+    values.push_back(
+        from_words(kernel_, type.scalar(), llvm::ArrayRef(words).slice(i, words_each)));
   }
   return values;
 }
@@ -209,27 +233,34 @@ Components SoaEmitter::emit_lane_access(LaneMemory memory, Value* word) {
 Components SoaEmitter::emit_image(const ir::Instr& instr) {
   const auto access = instr.as<ir::ImageAccess>();
   const ir::ImageSources sources(access, function_.operands(at_));
-  LaneMemory rows(kernel_, kernel_.pointer_field(offsetof(CpuContext, image_operands)), exec::kMaxLanes);
+  LaneMemory rows(kernel_, kernel_.pointer_field(offsetof(CpuContext, image_operands)),
+                  exec::kMaxLanes);
   for (size_t i = 0; i < enum_names(ir::ImageSource{}).size(); ++i) {
     const auto source = static_cast<ir::ImageSource>(i);
     if (!access.has(source)) continue;
     const ir::Type element = function_.type(sources[source]).element();
-    for (uint32_t row = ImageOperands::first_row(source); Value* component : get_all(sources[source])) {
-      rows.store(element.scalar(), b_.getInt32(std::exchange(row, row + io_words(element))), component, nullptr);
+    for (uint32_t row = ImageOperands::first_row(source);
+         Value* component : get_all(sources[source])) {
+      rows.store(element.scalar(), b_.getInt32(std::exchange(row, row + io_words(element))),
+                 component, nullptr);
     }
   }
 
   Value* active = active_lanes();
-  auto* signature = llvm::FunctionType::get(b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty(), b_.getInt32Ty()}, /*isVarArg=*/false);
-  b_.CreateCall(signature, kernel_.pointer_field(offsetof(CpuContext, access_image)),
-                {kernel_.context(), b_.getInt64(instr.attributes.bits()), kernel_.lane_bits(active)});
+  auto* signature = llvm::FunctionType::get(
+      b_.getVoidTy(), {b_.getPtrTy(), b_.getInt64Ty(), b_.getInt32Ty()}, /*isVarArg=*/false);
+  b_.CreateCall(
+      signature, kernel_.pointer_field(offsetof(CpuContext, access_image)),
+      {kernel_.context(), b_.getInt64(instr.attributes.bits()), kernel_.lane_bits(active)});
 
   Components results(instr.type == ir::kVoid ? 0 : instr.type.components());
   const Scalar scalar = instr.type.scalar();
   for (uint32_t i = 0; i < results.size(); ++i) {
     if ((wanted_[at_] >> i & 1U) == 0) continue;
-    results[i] = rows.load(scalar, b_.getInt32(ImageOperands::kResultRow + i * ir::io_words(scalar)));
-    if (!divergence_.is_divergent(at_)) results[i] = kernel_.read_lane(scalar, results[i], kernel_.first_lane(active));
+    results[i] =
+        rows.load(scalar, b_.getInt32(ImageOperands::kResultRow + i * ir::io_words(scalar)));
+    if (!divergence_.is_divergent(at_))
+      results[i] = kernel_.read_lane(scalar, results[i], kernel_.first_lane(active));
   }
   return results;
 }

@@ -19,7 +19,9 @@ constexpr uint32_t kFrameAlign = 64;
 constexpr WorkgroupLoop::Point kStart{0};
 constexpr WorkgroupLoop::Point kFinished{1};
 
-uint32_t saved_points_bytes(uint32_t subgroups) { return llvm::alignTo(4 * subgroups, kFrameAlign); }
+uint32_t saved_points_bytes(uint32_t subgroups) {
+  return llvm::alignTo(4 * subgroups, kFrameAlign);
+}
 
 }  // namespace
 
@@ -31,7 +33,8 @@ WorkgroupLoop::WorkgroupLoop(Kernel& kernel, const Pauses& pauses)
       points_(index_of(kFinished) + 1),
       frame_bytes_(kernel.shader.launch.scratch_bytes * kernel.machine.lanes) {
   if (pauses.has_barriers()) {
-    kernel_.repeat(subgroups_, [&](Value* subgroup) { b_.CreateStore(number(kStart), saved_point(subgroup)); });
+    kernel_.repeat(subgroups_,
+                   [&](Value* subgroup) { b_.CreateStore(number(kStart), saved_point(subgroup)); });
   }
   const Turn first{b_.getInt32(0), b_.getInt32(subgroups_), number(kStart)};
   if (pauses.part_count() == 1) {
@@ -50,7 +53,9 @@ WorkgroupLoop::WorkgroupLoop(Kernel& kernel, const Pauses& pauses)
   clear_scratch();
 }
 
-Value* WorkgroupLoop::workspace() const { return kernel_.pointer_field(offsetof(exec::CpuContext, workspace)); }
+Value* WorkgroupLoop::workspace() const {
+  return kernel_.pointer_field(offsetof(exec::CpuContext, workspace));
+}
 
 Value* WorkgroupLoop::saved_point(Value* subgroup) const {
   return b_.CreateGEP(b_.getInt32Ty(), workspace(), b_.CreateZExt(subgroup, b_.getInt64Ty()));
@@ -74,7 +79,8 @@ void WorkgroupLoop::open_loop(Turn first) {
       phi->addIncoming(std::exchange(*member, phi), before);
     }
   }
-  if (resumes() || frame_bytes_ > 0) frame_ = kernel_.at(workspace(), saved_points_bytes(subgroups_));
+  if (resumes() || frame_bytes_ > 0)
+    frame_ = kernel_.at(workspace(), saved_points_bytes(subgroups_));
   if (pauses_.has_barriers()) {
     Value* subgroup = b_.CreateZExt(turn_.subgroup, b_.getInt64Ty());
     frame_offsets_.push_back(b_.Insert(llvm::BinaryOperator::CreateMul(subgroup, subgroup)));
@@ -113,7 +119,8 @@ void WorkgroupLoop::close_loop() {
   kernel_.enter(still_unfinished_->getParent());
   Turn next{b_.CreateAdd(turn_.subgroup, b_.getInt32(1)), still_unfinished_, number(kStart)};
   if (pauses_.has_barriers()) {
-    next.subgroup = b_.CreateSelect(b_.CreateICmpNE(next.subgroup, b_.getInt32(subgroups_)), next.subgroup, b_.getInt32(0));
+    next.subgroup = b_.CreateSelect(b_.CreateICmpNE(next.subgroup, b_.getInt32(subgroups_)),
+                                    next.subgroup, b_.getInt32(0));
     next.point = b_.CreateLoad(b_.getInt32Ty(), saved_point(next.subgroup));
   }
   for (const auto member : {&Turn::subgroup, &Turn::unfinished, &Turn::point}) {
@@ -127,15 +134,20 @@ void WorkgroupLoop::close_loop() {
 
 void WorkgroupLoop::call(Part part, Turn turn) {
   llvm::Function* callee = parts_[index_of(part)];
-  const bool from_part = b_.GetInsertBlock()->getParent()->getFunctionType() == callee->getFunctionType();
+  const bool from_part =
+      b_.GetInsertBlock()->getParent()->getFunctionType() == callee->getFunctionType();
   b_.CreateCall(callee, {kernel_.context(), turn.subgroup, turn.unfinished, turn.point})
       ->setTailCallKind(from_part ? llvm::CallInst::TCK_MustTail : llvm::CallInst::TCK_Tail);
   b_.CreateRetVoid();
 }
 
-void WorkgroupLoop::leave(Part part, Point point) { call(part, {turn_.subgroup, turn_.unfinished, number(point)}); }
+void WorkgroupLoop::leave(Part part, Point point) {
+  call(part, {turn_.subgroup, turn_.unfinished, number(point)});
+}
 
-void WorkgroupLoop::resume_at(Point point, llvm::BasicBlock* block) { dispatch_->addCase(b_.getInt32(index_of(point)), block); }
+void WorkgroupLoop::resume_at(Point point, llvm::BasicBlock* block) {
+  dispatch_->addCase(b_.getInt32(index_of(point)), block);
+}
 
 void WorkgroupLoop::emit_barrier() {
   const Point point = new_point();
@@ -188,7 +200,8 @@ uint32_t WorkgroupLoop::finish() {
   }
   const uint64_t frame = llvm::alignTo(frame_bytes_, kFrameAlign);
   for (llvm::Instruction* offset : frame_offsets_) offset->setOperand(1, b_.getInt64(frame));
-  const uint64_t bytes = saved_points_bytes(subgroups_) + frame * (pauses_.has_barriers() ? subgroups_ : 1);
+  const uint64_t bytes =
+      saved_points_bytes(subgroups_) + frame * (pauses_.has_barriers() ? subgroups_ : 1);
   if (bytes > kMaxWorkspaceBytes) refuse_over_limit("a workgroup's variables take over 256 MiB");
   return bytes;
 }

@@ -1,9 +1,9 @@
 // Runs a workgroup's subgroups one after another, in a loop around the shader.
 //
 // A barrier ends a subgroup's turn: it notes where it stopped, and its next turn jumps back there.
-// So barriers may stand in any control flow. Each part of a shader has a copy of the loop, and parts
-// reach each other by tail calls. Values that live across either kind of pause are kept in the
-// subgroup's frame.
+// So barriers may stand in any control flow. Each part of a shader has a copy of the loop, and
+// parts reach each other by tail calls. Values that live across either kind of pause are kept in
+// the subgroup's frame.
 
 #pragma once
 
