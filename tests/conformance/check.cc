@@ -121,9 +121,9 @@ class Check {
       refuse_invalid("its behaviour is undefined: " + std::string(name_of(*rehearsal.lapse)));
     }
     // These come first, so that code which may rightly never end is not run.
-    std::vector<Outcome> allowed;
+    std::array<Outcome, kUsualLiberties> allowed;
     for (uint64_t seed = 0; seed < kUsualLiberties; ++seed) {
-      allowed.push_back(take_liberties(rehearsal.scenario, seed));
+      allowed[seed] = take_liberties(rehearsal.scenario, seed);
     }
     Comparison comparison(subject_.interface, rehearsal, execute(rehearsal));
     for (const Outcome& outcome : allowed) comparison.allow(outcome);

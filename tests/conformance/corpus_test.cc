@@ -19,8 +19,12 @@ constexpr auto kUndefinedOnLavapipe = std::to_array<std::string_view>({
     "KhronosGroup_SPIRV-Reflect/tests/multi_entrypoint/multi_entrypoint.spv",
     // Invocations pick different descriptors, with no NonUniform decoration.
     "KhronosGroup_SPIRV-Reflect/tests/hlsl/array_of_structured_buffer.spv",
+    "jmorton06_Lumos/Lumos/Assets/Shaders/CompiledSPV/Text.frag.spv",
     // Its output is an OpUndef when the debug view's number is out of range.
     "SaschaWillems_Vulkan/shaders/hlsl/deferred/deferred.frag.spv",
+    // It magnifies lavapipe's error in Acos, which is within the 4096 ULP that Vulkan allows. The
+    // interpreter sees only Kiln's expansion, which errs far less.
+    "jmorton06_Lumos/Lumos/Assets/Shaders/CompiledSPV/CreateEnvironmentMap.frag.spv",
 });
 
 struct Totals {

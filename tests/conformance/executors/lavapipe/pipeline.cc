@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <array>
 
 #include "compiler_core/support/refusal.h"
@@ -11,13 +12,21 @@
 namespace kiln::conformance::lavapipe {
 namespace {
 
+template <typename T>
+auto convert_each(const std::vector<T>& list, auto&& convert) {
+  std::vector<decltype(convert(list[0]))> converted(list.size());
+  std::ranges::transform(list, converted.begin(), convert);
+  return converted;
+}
+
 uint32_t count_of(const auto& list) { return static_cast<uint32_t>(list.size()); }
 
 VkPipeline make_pipeline(const StageRun& run, const PipelineParts& parts) {
-  std::vector<VkVertexInputBindingDescription> buffers;
-  for (const auto& attribute : parts.attributes) buffers.push_back({attribute.binding, 16});
-  std::vector<VkFormat> formats;
-  for (const Image& image : parts.attachments) formats.push_back(image.info.format);
+  const auto buffers = convert_each(parts.attributes, [](const auto& attribute) {
+    return VkVertexInputBindingDescription{attribute.binding, 16};
+  });
+  const auto formats =
+      convert_each(parts.attachments, [](const Image& image) { return image.info.format; });
   const std::vector<VkPipelineColorBlendAttachmentState> blends(formats.size(),
                                                                 {.colorWriteMask = 15});
   const std::array dynamic_states = {VK_DYNAMIC_STATE_VIEWPORT, VK_DYNAMIC_STATE_SCISSOR,
@@ -92,12 +101,11 @@ std::string glsl_type(const exec::IoRow& row) {
 void begin_rendering(const StageRun& run, const PipelineParts& parts) {
   VkCommandBuffer commands = run.device.commands();
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, make_pipeline(run, parts));
-  std::vector<VkRenderingAttachmentInfo> attachments;
-  for (const Image& image : parts.attachments) {
-    attachments.push_back({.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
-                           .imageView = image.view,
-                           .imageLayout = VK_IMAGE_LAYOUT_GENERAL});
-  }
+  const auto attachments = convert_each(parts.attachments, [](const Image& image) {
+    return VkRenderingAttachmentInfo{.sType = VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_INFO,
+                                     .imageView = image.view,
+                                     .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
+  });
   const VkRenderingInfo info{.sType = VK_STRUCTURE_TYPE_RENDERING_INFO,
                              .renderArea = {{0, 0}, {kTileSize, kTileSize}},
                              .layerCount = 1,
