@@ -43,7 +43,9 @@ Value lower_access(Builder& b, const Operation& operation, const Shader& shader,
   uint32_t word = layout == IoLayout::kVec4 ? variable.first_word : 0;
   if (outer_count < path.indices.size()) {
     const Type component = shader.shapes[shader.shapes.part(place.shape, 0)].value;
-    word += *b.constant_of(path.indices[outer_count]) * io_words(component);
+    const uint32_t index =
+        *b.constant_of(path.indices[outer_count]) % shader.shapes[place.shape].part_count();
+    word += index * io_words(component);
   }
   const uint32_t first = place.fixed + word / words_per_unit(layout);
   IoAccess access{.base = static_cast<uint16_t>(variable.driver_location + first),

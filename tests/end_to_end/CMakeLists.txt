@@ -3,6 +3,6 @@ kiln_test(service_test SOURCES inspect_test.cc run_test.cc service_test.cc
 
 # The loader's tests are here too, as they need the compiler, which is slow to link.
 kiln_test(llvmpipe_test
-  SOURCES aos_test.cc compute_test.cc cpu_shader.cc graphics_test.cc uniforms_test.cc
-    ../client/loader_test.cc
+  SOURCES aos_test.cc compute_test.cc cpu_shader.cc graphics_test.cc large_shader_test.cc
+    uniforms_test.cc ../client/loader_test.cc
   USES kiln_compiler kiln_runtime kiln_test_support)

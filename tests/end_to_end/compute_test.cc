@@ -26,6 +26,21 @@ TEST_P(ComputeTest, EachInvocationOfAnOddGridRunsOnce) {
   EXPECT_THAT(cells, testing::Each(1));
 }
 
+TEST_P(ComputeTest, AddressesMayMixLanePatternsOfDifferentLengths) {
+  const CpuShader shader = compile(Stage::kCompute, R"(
+    layout(local_size_x = 4, local_size_y = 4) in;
+    layout(binding = 0) readonly buffer Source { uint source[]; };
+    layout(binding = 1) buffer Result { uint result[]; };
+    void main() {
+      uint own = gl_LocalInvocationIndex;
+      result[own] = source[own + gl_LocalInvocationID.x];
+    })");
+  Numbers source = tabulate(32, [](uint32_t i) { return i; });
+  Numbers result(16);
+  shader.run({.resources = {buffer(0, source), buffer(1, result)}});
+  EXPECT_EQ(result, tabulate(16, [](uint32_t i) { return i + i % 4; }));
+}
+
 TEST_P(ComputeTest, BarriersInALoopHoldWithAPartFilledSubgroup) {
   const CpuShader shader = compile(Stage::kCompute, R"(
     layout(local_size_x = 21) in;

@@ -47,12 +47,16 @@ class LaneAnalysis {
 
   // What all operands agree on, with a given stride.
   LaneFacts combined(Value value, uint32_t stride) const {
-    LaneFacts facts{.run = lanes_, .stride = stride, .repeats = true};
+    LaneFacts facts{.run = lanes_, .stride = stride};
     for (const Value operand : function_.operands(value)) {
       facts.run = std::min(facts.run, facts_[operand].run);
       facts.is_certain &= facts_[operand].is_certain;
-      facts.repeats &= facts_[operand].repeats;
     }
+    // Runs that are alike need not be so once they are cut shorter.
+    facts.repeats = std::ranges::all_of(function_.operands(value), [&](Value operand) {
+      const LaneFacts& part = facts_[operand];
+      return part.repeats && (part.stride == 0 || part.run == facts.run);
+    });
     return facts;
   }
 

@@ -12,8 +12,6 @@ struct Machine {
   uint32_t lanes;
   uint32_t samples;
   bool robust;
-  // About how many LLVM instructions make one function; see Pauses.
-  uint32_t part_weight = getenv("KILN_PART") ? atoi(getenv("KILN_PART")) : 1024;
 
   // The subgroups that one call runs.
   uint32_t subgroups(const exec::Launch& launch) const {

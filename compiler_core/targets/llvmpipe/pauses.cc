@@ -9,6 +9,8 @@ namespace {
 
 using namespace ir;
 
+constexpr uint32_t kPartWeight = 1024;
+
 // About the LLVM instructions that an instruction becomes.
 uint32_t weight_of(const Function& function, Value value) {
   const Op op = function.op(value);
@@ -28,7 +30,7 @@ Pauses::Pauses(const Shader& shader, const ScopeTree& tree, const Machine& machi
       barriers_.push_back(value);
     }
   }
-  place_cuts(machine);
+  place_cuts();
   std::ranges::merge(barriers_, cuts_, std::back_inserter(all_));
   for (const Value use : function_.all()) {
     for (const Value value : function_.operands(use)) {
@@ -37,7 +39,7 @@ Pauses::Pauses(const Shader& shader, const ScopeTree& tree, const Machine& machi
   }
 }
 
-void Pauses::place_cuts(const Machine& machine) {
+void Pauses::place_cuts() {
   // The weight of all that comes before each instruction.
   ValueMap<uint32_t> before(function_);
   uint32_t total = 0;
@@ -47,12 +49,12 @@ void Pauses::place_cuts(const Machine& machine) {
   uint32_t start = 0;
   for (const Value value : function_.all()) {
     const bool is_statement = weight_of(function_, value) > 0 && value != kFunctionScope;
-    if (!is_statement || before[value] - start < machine.part_weight ||
-        total - before[value] < machine.part_weight / 2)
+    if (!is_statement || before[value] - start < kPartWeight ||
+        total - before[value] < kPartWeight / 2)
       continue;
     // A cut in a small scope, above all in a loop, would cost far more than it saves.
     const Value scope = tree_.parent(value);
-    if (before[function_.end_of(scope)] - before[scope] < machine.part_weight) continue;
+    if (before[function_.end_of(scope)] - before[scope] < kPartWeight) continue;
     cuts_.push_back(value);
     start = before[value];
   }

@@ -32,7 +32,7 @@ class Pauses {
   bool outlives_pause(ir::Value value) const { return outlives_pause_[value]; }
 
  private:
-  void place_cuts(const Machine& machine);
+  void place_cuts();
 
   const ir::Function& function_;
   const ir::ScopeTree& tree_;

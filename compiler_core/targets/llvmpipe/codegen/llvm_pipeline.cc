@@ -23,52 +23,25 @@ namespace {
 using exec::CpuIsa;
 
 // Each is only an optimisation, and costs more time than it gains on code that Kiln has optimised.
+// clang-format off
 constexpr auto kSkippedPasses = std::to_array<std::string_view>({
     // On LLVM IR.
-    "basic-aa",
-    "canon-freeze",
-    "consthoist",
-    "expand-memcmp",
-    "interleaved-access",
-    "loop-reduce",
-    "mergeicmps",
-    "partially-inline-libcalls",
-    "replace-with-veclib",
-    "scoped-noalias-aa",
-    "tbaa",
+    "basic-aa", "canon-freeze", "consthoist", "expand-memcmp", "interleaved-access", "loop-reduce",
+    "mergeicmps", "partially-inline-libcalls", "replace-with-veclib", "scoped-noalias-aa", "tbaa",
     "x86-partial-reduction",
     // On machine code.
-    "early-ifcvt",
-    "early-tailduplication",
-    "lrshrink",
-    "machine-combiner",
-    "machine-latecleanup",
-    "machinelicm",
-    "postra-machine-sink",
-    "shrink-wrap",
-    "stack-coloring",
-    "tailduplication",
-    "x86-avoid-sfb",
-    "x86-cf-opt",
-    "x86-cmov-conversion",
-    "x86-domain-reassignment",
-    "x86-execution-domain-fix",
-    "x86-fixup-bw-insts",
-    "x86-fixup-leas",
-    "x86-optimize-leas",
+    "early-ifcvt", "early-tailduplication", "lrshrink", "machine-combiner", "machine-latecleanup",
+    "machinelicm", "postra-machine-sink", "shrink-wrap", "stack-coloring", "tailduplication",
+    "x86-avoid-sfb", "x86-cf-opt", "x86-cmov-conversion", "x86-domain-reassignment",
+    "x86-execution-domain-fix", "x86-fixup-bw-insts", "x86-fixup-leas", "x86-optimize-leas",
 });
+// clang-format on
 
 class SelectivePassManager : public llvm::legacy::PassManager {
  public:
   void add(llvm::Pass* pass) override {
     const llvm::PassInfo* info = llvm::Pass::lookupPassInfo(pass->getPassID());
     const std::string_view name = info != nullptr ? info->getPassArgument() : pass->getPassName();
-    if (getenv("KILN_LIST")) llvm::errs() << name << " | " << pass->getPassName() << "\n";
-    if (const char* s = getenv("KILN_SKIP");
-        s && std::string_view(s).find("," + std::string(name) + ",") != std::string_view::npos) {
-      delete pass;
-      return;
-    }
     if (std::ranges::count(kSkippedPasses, name) != 0) {
       delete pass;
     } else {

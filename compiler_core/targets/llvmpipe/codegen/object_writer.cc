@@ -5,6 +5,8 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/Object/ObjectFile.h>
 
+#include <cassert>
+
 #include "compiler_core/ir/io_layout.h"
 #include "compiler_core/support/archive.h"
 #include "compiler_core/targets/llvmpipe/codegen/disassemble.h"
@@ -58,13 +60,7 @@ std::string ObjectWriter::write(const ir::Shader& shader, const Machine& machine
                        .layout = layout,
                        .workspace_bytes = emit(module, shader, machine),
                        .interface = describe_interface(shader)});
-  if (getenv("KILN_LL")) module.print(llvm::errs(), nullptr);
-#if 1
-  std::string faults;
-  llvm::raw_string_ostream fault_stream(faults);
-  if (getenv("KILN_VERIFY") && llvm::verifyModule(module, &fault_stream))
-    internal_error("bad LLVM IR: " + faults);
-#endif
+  assert(!llvm::verifyModule(module, &llvm::errs()));
 
   std::string object = pipeline_->run(module, stats);
   stats.set_code_bytes(code_of(object).size());

@@ -45,6 +45,7 @@ class SoaEmitter {
   llvm::Value* get(ir::Value value, uint32_t component = 0);
   Components get_all(ir::Value value);
   llvm::Value* operand(size_t position) { return get(function_.operand(at_, position)); }
+  llvm::Value* operand_up_to(size_t position, uint32_t limit);
   llvm::Value* active_lanes();
   void define(ir::Value value, const Components& components);
 

@@ -135,14 +135,18 @@ ir::Type SoaEmitter::moved_type() const {
   return result == ir::kVoid ? function_.type(function_.operand(at_, 2)) : result;
 }
 
+Value* SoaEmitter::operand_up_to(size_t position, uint32_t limit) {
+  Value* value = operand(position);
+  if (facts_[function_.operand(at_, position)].max <= limit) return value;
+  return b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, value, number(value, limit));
+}
+
 Components SoaEmitter::emit_memory(const ir::Instr& instr) {
   const auto attributes = instr.as<ir::MemoryAccess>();
   const auto operands = function_.operands(at_);
   if (attributes.space == Space::kScratch) {
     const uint32_t last = kernel_.shader.launch.scratch_bytes - moved_type().bytes();
-    Value* offset = operand(1);
-    if (facts_[operands[1]].max > last)
-      offset = b_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, offset, number(offset, last));
+    Value* offset = operand_up_to(1, last);
     return emit_lane_access({kernel_, workgroup_.scratch(), kernel_.machine.lanes},
                             b_.CreateLShr(offset, 2));
   }
@@ -179,14 +183,17 @@ Components SoaEmitter::emit_io(const ir::Instr& instr) {
 
   Value* word =
       add(kernel_, operand(1), b_.getInt32(access.base + (access.per_vertex ? words.plain : 0)));
-  if (access.per_vertex)
-    word = add(kernel_, word, b_.CreateMul(operand(0), number(operand(0), words.per_vertex)));
-  if (interface_.launch.stage != Stage::kTessControl)
-    return emit_lane_access({kernel_, data, kernel_.machine.lanes}, word);
-
+  // An array may be declared longer than the stage has vertices.
   const uint32_t vertices =
       is_input ? interface_.launch.input_vertices : interface_.launch.output_vertices;
-  return emit_patch_io(instr, regions_.of_size(data, 4 * words.total(vertices)), word);
+  if (access.per_vertex) {
+    Value* vertex = operand_up_to(0, vertices);
+    word = add(kernel_, word, b_.CreateMul(vertex, number(vertex, words.per_vertex)));
+  }
+  if (interface_.launch.stage == Stage::kTessControl) {
+    return emit_patch_io(instr, regions_.of_size(data, 4 * words.total(vertices)), word);
+  }
+  return emit_lane_access({kernel_, data, kernel_.machine.lanes}, word);
 }
 
 Components SoaEmitter::emit_patch_io(const ir::Instr& instr, Region region, Value* word) {
