@@ -1,5 +1,6 @@
 #include "compiler_core/ir/divergence.h"
 
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
 #include "compiler_core/ir/text.h"
@@ -84,9 +85,9 @@ TEST(Divergence, TravelsAlongAChainOfParamsOfAnyLength) {
       params += ", %p" + std::to_string(i) + " = i32:0";
       passed += "%p" + std::to_string(i) + ", ";
     }
-    EXPECT_TRUE(diverges("^loop = loop " + params +
-                         " {\n^if = if %all {\nbreak ^loop %p0\n}\ncontinue ^loop " + passed +
-                         "%lane\n} -> %x"))
+    EXPECT_TRUE(diverges(absl::StrCat("^loop = loop ", params,
+                                      " {\n^if = if %all {\nbreak ^loop %p0\n}\ncontinue ^loop ",
+                                      passed, "%lane\n} -> %x")))
         << length;
   }
 }

@@ -108,7 +108,8 @@ TEST(Evaluate, IdentitiesChangeNothing) {
 
 TEST(PortableMath, AgreesWithLibm) {
   constexpr double kError = 4e-15;
-  for (double x = -1000; x < 1000; x += 0.0371) {
+  for (int step = -27000; step < 27000; ++step) {
+    const double x = step * 0.0371;
     const double power = std::exp2(x);
     ASSERT_NEAR(portable_exp2(x), power, kError * power) << x;
     ASSERT_NEAR(portable_log2(power), std::log2(power), kError * std::abs(x)) << x;

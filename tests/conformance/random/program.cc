@@ -72,6 +72,7 @@ class FunctionWriter {
 
   std::vector<Place> referred_places(const Prototype& prototype) const {
     std::vector<Place> places;
+    places.reserve(prototype.references.size());
     for (size_t param = prototype.values.size(); const ShapeId shape : prototype.references) {
       places.push_back({b_.function().params(kFunctionScope)[param++], shape});
     }
