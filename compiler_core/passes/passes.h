@@ -83,7 +83,7 @@ bool unroll_loops(Shader& shader, UnrollOptions options);
 bool hoist_invariants(Shader& shader);
 // Moves values into the one arm that uses them.
 bool sink_values(Shader& shader);
-// Has one lane make an atomic for all, where the address is uniform. Helper invocations must
+// Has one lane make an atomic for all, where a buffer's address is uniform. Helper invocations must
 // already be kept away from atomics.
 bool combine_atomics(Shader& shader);
 

@@ -41,6 +41,22 @@ TEST_P(ComputeTest, AddressesMayMixLanePatternsOfDifferentLengths) {
   EXPECT_EQ(result, tabulate(16, [](uint32_t i) { return i + i % 4; }));
 }
 
+TEST_P(ComputeTest, ACounterGivesEachLaneItsTicketOrZeroIfOutOfRange) {
+  const CpuShader shader = compile(Stage::kCompute, R"(
+    layout(local_size_x = 20) in;
+    layout(binding = 0) buffer Counters { uint counters[]; };
+    layout(binding = 1) buffer Tickets { uvec2 tickets[]; };
+    void main() {
+      tickets[gl_LocalInvocationIndex] = uvec2(atomicAdd(counters[0], 3), atomicAdd(counters[1], 3));
+    })");
+  Numbers counters = {100};
+  std::vector<std::array<uint32_t, 2>> tickets(20);
+  shader.run({.resources = {buffer(0, counters), buffer(1, tickets)}});
+  EXPECT_THAT(counters, ElementsAre(160));
+  EXPECT_THAT(tickets, testing::UnorderedElementsAreArray(
+                           tabulate(20, [](uint32_t i) { return std::array{100 + 3 * i, 0U}; })));
+}
+
 TEST_P(ComputeTest, BarriersInALoopHoldWithAPartFilledSubgroup) {
   const CpuShader shader = compile(Stage::kCompute, R"(
     layout(local_size_x = 21) in;

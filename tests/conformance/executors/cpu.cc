@@ -26,18 +26,6 @@ T or_refuse(absl::StatusOr<T> result) {
   internal_error(message);
 }
 
-Outcome run_emulated(std::string_view binary, const Scenario& scenario) {
-  const test::TempDir folder;
-  // The plainest Armv8.0 CPU. It ends itself, as nothing else would end code that hangs.
-  const test::ProgramResult result =
-      test::run_program({"timeout", "100", kQemu, "-cpu", "cortex-a53", std::string(kAarch64Runner),
-                         folder.write("binary", binary), folder.write("scenario", pack(scenario))});
-  if (result.exit_code != 0) {
-    internal_error(absl::StrCat("the runner exited with ", result.exit_code, ": ", result.err));
-  }
-  return unpack_outcome(result.out);
-}
-
 exec::CpuIsa isa_of(const v1::CompileSettings& settings) {
   return static_cast<exec::CpuIsa>(settings.target().cpu().isa());
 }
@@ -78,6 +66,18 @@ class CpuExecutor : public Executor {
 };
 
 }  // namespace
+
+Outcome run_emulated(std::string_view binary, const Scenario& scenario) {
+  const test::TempDir folder;
+  // The plainest Armv8.0 CPU. It ends itself, as nothing else would end code that hangs.
+  const test::ProgramResult result =
+      test::run_program({"timeout", "100", kQemu, "-cpu", "cortex-a53", std::string(kAarch64Runner),
+                         folder.write("binary", binary), folder.write("scenario", pack(scenario))});
+  if (result.exit_code != 0) {
+    internal_error(absl::StrCat("the runner exited with ", result.exit_code, ": ", result.err));
+  }
+  return unpack_outcome(result.out);
+}
 
 absl::StatusOr<std::unique_ptr<Executor>> make_target_executor(std::string_view target,
                                                                v1::CompileSettings settings) {

@@ -22,6 +22,9 @@ std::unique_ptr<Executor> make_passes_executor();
 absl::StatusOr<std::unique_ptr<Executor>> make_target_executor(std::string_view target,
                                                                v1::CompileSettings settings = {});
 
+// Runs an AArch64 binary under qemu.
+Outcome run_emulated(std::string_view binary, const Scenario& scenario);
+
 // "lavapipe", "passes", or a preset's name.
 inline absl::StatusOr<std::unique_ptr<Executor>> make_executor(
     std::string_view name, const v1::CompileSettings& settings = {}) {

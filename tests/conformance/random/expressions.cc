@@ -136,8 +136,9 @@ Value Expressions::input_index(uint32_t count, Spread spread) {
   if (may_nest && plan_.one_in(5)) return index(count, spread);
   if (spread == Spread::kUniform && plan_.one_in(2)) return b_.i32(plan_.dice.below(count));
 
-  const Value first =
+  Value first =
       spread == Spread::kVarying && plan_.one_in(2) ? global_index() : system_value(spread);
+  if (plan_.one_in(3)) first = b_.iadd(first, system_value(spread));
   const uint32_t step = plan_.one_in(2) ? 1 : plan_.dice.below(7) - 2;
   const Value shift =
       may_nest && plan_.one_in(3) ? index(8, Spread::kUniform) : b_.i32(plan_.dice.below(8) - 2);

@@ -1,25 +1,14 @@
 // The targets that random programs can be checked on.
 
 #include "compiler_core/exec/cpu_isa.h"
-#include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/llvmpipe/llvmpipe.h"
 #include "compiler_core/targets/presets.h"
 #include "tests/conformance/executors/executors.h"
 #include "tests/conformance/executors/run_binary.h"
 #include "tests/conformance/random/check.h"
-#include "tests/support/program.h"
 
 namespace kiln::conformance::random {
 namespace {
-
-Outcome run_under_qemu(std::string_view binary, const Scenario& scenario) {
-  const test::TempDir folder;
-  const test::ProgramResult result = test::run_program(
-      {"timeout", "100", "qemu-aarch64", "-cpu", "cortex-a53", KILN_AARCH64_RUNNER,
-       folder.write("binary", binary), folder.write("scenario", pack(scenario))});
-  if (result.exit_code != 0) internal_error("the runner failed: " + result.err);
-  return unpack_outcome(result.out);
-}
 
 v1::CompileSettings cpu_settings(const v1::Target& preset, uint64_t seed) {
   v1::CompileSettings settings;
@@ -40,7 +29,7 @@ absl::StatusOr<Target> find_target(std::string_view name) {
       .settings_for = std::bind_front(cpu_settings, preset),
       .lanes_of =
           [](const v1::CompileSettings& settings) { return settings.target().cpu().lanes(); },
-      .run = is_native ? run_binary : run_under_qemu};
+      .run = is_native ? run_binary : run_emulated};
 }
 
 }  // namespace kiln::conformance::random

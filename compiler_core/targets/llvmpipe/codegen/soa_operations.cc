@@ -71,6 +71,7 @@ Components SoaEmitter::emit_operation(const ir::Instr& instr) {
 }
 
 Value* SoaEmitter::emit_arithmetic(const ir::Instr& instr) {
+  if (instr.type.is_vector()) internal_error("vector arithmetic was not scalarised");
   const bool chooses = instr.op == Op::kSelect;
   Components operands;
   for (const ir::Value used : function_.operands(at_)) {
