@@ -34,7 +34,8 @@ struct Totals {
   std::vector<std::string> mismatches;
 };
 
-Totals check_corpus(const std::string& against, std::span<const std::string_view> left_out = {}) {
+Totals check_corpus(std::vector<std::string> command,
+                    std::span<const std::string_view> left_out = {}) {
   std::string list;
   for (const test::CorpusFile& file : test::corpus_modules()) {
     const auto names_it = [&](std::string_view name) { return file.path.native().ends_with(name); };
@@ -44,9 +45,9 @@ Totals check_corpus(const std::string& against, std::span<const std::string_view
     }
   }
   const test::TempDir folder;
-  const test::ProgramResult result = test::run_program(
-      {KILN_CONFORMANCE, "--against", against, "--jobs",
-       std::to_string(std::thread::hardware_concurrency()), "@" + folder.write("list", list)});
+  command.insert(command.end(), {"--jobs", std::to_string(std::thread::hardware_concurrency()),
+                                 "@" + folder.write("list", list)});
+  const test::ProgramResult result = test::run_program(command);
   Totals totals;
   for (const absl::string_view line : absl::StrSplit(result.out, '\n')) {
     const std::vector<std::string> fields = absl::StrSplit(line, '\t');
@@ -68,15 +69,20 @@ class Corpus : public testing::Test {
 
   static void expect_agreement(const std::string& target) {
     if (const auto made = make_executor(target); !made.ok()) GTEST_SKIP() << made.status();
-    const Totals totals = check_corpus(target);
+    const Totals totals = check_corpus({KILN_CONFORMANCE, "--against", target});
     EXPECT_THAT(totals.mismatches, testing::IsEmpty());
     EXPECT_GE(totals.agreeing * 100, totals.entry_points * 90);
   }
 };
 
+// On one known release of Mesa, since the list above is true of that one.
 TEST_F(Corpus, TheInterpreterAgreesWithLavapipe) {
-  if (const auto made = make_lavapipe_executor(); !made.ok()) GTEST_SKIP() << made.status();
-  Totals totals = check_corpus("lavapipe", kUndefinedOnLavapipe);
+  const std::filesystem::path launcher = test::shared_path("peers/run");
+  KILN_SKIP_WITHOUT(launcher);
+  KILN_SKIP_WITHOUT(test::test_data_dir() / "peers/amd64");
+  Totals totals =
+      check_corpus({launcher, "lavapipe", "--prog", KILN_CONFORMANCE, "--against", "lavapipe"},
+                   kUndefinedOnLavapipe);
   EXPECT_THAT(totals.mismatches, testing::IsEmpty());
   EXPECT_GE(totals.agreeing, 300);
   for (const char* stage : {"compute", "vertex", "fragment"}) {

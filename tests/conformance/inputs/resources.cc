@@ -43,6 +43,7 @@ std::vector<Binding> distinct_bindings(const exec::Interface& interface) {
     if (buffer_bytes(binding) > buffer_bytes(kept)) kept = binding;
   }
   std::vector<Binding> bindings;
+  bindings.reserve(by_place.size());
   for (const auto& [place, binding] : by_place) bindings.push_back(binding);
   return bindings;
 }
