@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds everything and runs the tests.
+# Installs what is missing, builds everything and runs the tests, less the slow ones over the corpus.
 # Usage: scripts/test.sh [CTEST_OPTION...]
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 scripts/build.sh --tests
-ctest --preset release --parallel "$(nproc)" --no-tests=error "$@"
+ctest --preset release --parallel "$(nproc)" --no-tests=error --label-exclude corpus "$@"

@@ -34,7 +34,7 @@ template <typename T>
 std::vector<T> read_table(std::string_view bytes) {
   require(!bytes.empty() && bytes.size() % sizeof(T) == 0);
   std::vector<T> table(bytes.size() / sizeof(T));
-  std::memcpy(table.data(), bytes.data(), table.size() * sizeof(T));
+  std::memcpy(table.data(), bytes.data(), bytes.size());
   return table;
 }
 

@@ -5,6 +5,7 @@
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/lowerings.h"
 #include "compiler_core/passes/passes.h"
+#include "compiler_core/support/refusal.h"
 
 namespace kiln::passes {
 namespace {
@@ -69,6 +70,9 @@ bool lower_io(Shader& shader, IoOptions options) {
     if (!accesses_variable(operation.op)) return std::nullopt;
     const RefPath path = *path_of(b.function(), operation[0]);
     if (shader[path.variable].mode != options.mode) return std::nullopt;
+    if (operation.op == Op::kStoreVar && options.mode != Mode::kOutput) {
+      refuse_invalid("the shader writes to one of its " + std::string(name_of(options.mode)) + "s");
+    }
     return lower_access(b, operation, shader, path);
   };
   const bool has_any = std::ranges::count(shader.variables, options.mode, &Variable::mode) > 0;

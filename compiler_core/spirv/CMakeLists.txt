@@ -12,8 +12,8 @@ kiln_library(kiln_spirv_module
     normalise/foreign_file.cc normalise/interface.cc normalise/normalise.cc normalise/parse.cc
     normalise/read.cc normalise/repair_control_flow.cc normalise/repair_layouts.cc
     normalise/repair_memory.cc normalise/repair_requirements.cc normalise/write.cc
-    validate/call_depth.cc validate/dominance.cc validate/flow_graph.cc validate/shortcut.cc
-    validate/structure.cc validate/validate.cc
+    validate/call_depth.cc validate/dominance.cc validate/flow_graph.cc
+    validate/loose_booleans.cc validate/shortcut.cc validate/structure.cc validate/validate.cc
   USES absl::statusor
   HIDES absl::strings absl::flat_hash_map absl::flat_hash_set PkgConfig::SpirvTools)
 target_include_directories(kiln_spirv_module PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -75,6 +75,23 @@ TEST_P(LooseUniformsTest, HaveTheirInitialisersInTheInterface) {
   EXPECT_EQ(std::bit_cast<Vec4>(outputs.at({}).front()), (Vec4{3, 11, 17, 2}));
 }
 
+TEST_P(LooseUniformsTest, MayBeBooleans) {
+  const CpuShader shader(Stage::kFragment, R"(
+    struct Light { bvec2 on; float level; };
+    layout(location = 0) uniform bool inverts;
+    layout(location = 1) uniform Light light;
+    layout(binding = 0) uniform sampler2D unbound;
+    layout(location = 0) out vec4 result;
+    void main() {
+      result = vec4(vec2(light.on) * light.level, inverts, 0) + texture(unbound, vec2(0));
+    })",
+                         GetParam().options);
+  // Any word but zero is true.
+  std::vector<float> block = lay_out(shader.interface(), {{0, {1}}, {1, {0, 2}}, {2, {7}}});
+  const exec::Attributes outputs = shader.run({.resources = {buffer(0, block)}, .items = 4});
+  EXPECT_EQ(std::bit_cast<Vec4>(outputs.at({}).front()), (Vec4{0, 7, 1, 0}));
+}
+
 TEST_P(LooseUniformsTest, AreReadFromBufferZeroAndTheBlockFromBufferOne) {
   const CpuShader shader(Stage::kFragment, kTint, GetParam().options);
   EXPECT_EQ(shader.artifact().stats.simd_width(), GetParam().simd_width);

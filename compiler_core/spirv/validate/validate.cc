@@ -13,6 +13,7 @@
 #include "compiler_core/spirv/normalise/steps.h"
 #include "compiler_core/spirv/tools.h"
 #include "compiler_core/spirv/validate/call_depth.h"
+#include "compiler_core/spirv/validate/loose_booleans.h"
 #include "compiler_core/spirv/validate/shortcut.h"
 #include "compiler_core/support/status.h"
 
@@ -104,19 +105,24 @@ void refuse_unsettled_capabilities(const Module& module) {
   }
 }
 
+void judge(const Module& module) {
+  const std::optional<std::vector<uint32_t>> shortcut = hide_proven_control_flow(module);
+  if (shortcut && !find_fault(*shortcut, Naming::kNumbers)) return;
+  const std::optional<std::string> fault = find_fault(module.words, Naming::kNumbers);
+  if (!fault) return;
+  refuse_unsettled_capabilities(module);
+  // A module that was rebuilt from its words alone has no origin to restore.
+  if (module.origin.ids.empty()) refuse_invalid(*fault);
+  refuse_invalid(find_fault(restore_origin(module), Naming::kNames).value_or(*fault));
+}
+
 }  // namespace
 
 absl::Status validate(const Module& module) {
   return catch_refusal([&] {
     check_call_depth(module);
-    const std::optional<std::vector<uint32_t>> shortcut = hide_proven_control_flow(module);
-    if (shortcut && !find_fault(*shortcut, Naming::kNumbers)) return;
-    const std::optional<std::string> fault = find_fault(module.words, Naming::kNumbers);
-    if (!fault) return;
-    refuse_unsettled_capabilities(module);
-    // A module that was rebuilt from its words alone has no origin to restore.
-    if (module.origin.ids.empty()) refuse_invalid(*fault);
-    refuse_invalid(find_fault(restore_origin(module), Naming::kNames).value_or(*fault));
+    const std::optional<Module> stand_in = hide_loose_booleans(module);
+    judge(stand_in ? *stand_in : module);
   });
 }
 
