@@ -339,20 +339,25 @@ def run_workload(folder: Path, runners: list[Command], rounds: int) -> tuple[lis
         )
 
 
-def measure_run(options: Options) -> Iterator[Row]:
-    """The fastest dispatch of each workload, and whether the two give the same results."""
+def measure_workloads(options: Options, name: str, folder: Path) -> Iterator[Row]:
     peer = [*lavapipe(), "--prog", "vkrun"]
     ratios = []
     with Daemon(options) as daemon:
         runners = [[*daemon.kiln, "run", "--target", TARGET], peer]
-        for case in sorted(required(SHARED / "workloads").glob("*/case.json")):
+        for case in sorted(required(folder).glob("*/case.json")):
             (ours, theirs), share = run_workload(case.parent, runners, options.rounds)
             ratios.append(theirs / ours)
             yield speed_row(f"run {case.parent.name}", ours, theirs)
             # A value that rounds across a threshold sends its invocation another way.
             yield Row("  values that differ", "", f"{share:.4%}", "< 0.01%", share < 1e-4)
     mean = statistics.geometric_mean(ratios)
-    yield twice_as_fast("run speed", f"geometric mean of {len(ratios)}", mean)
+    yield twice_as_fast(f"run speed, {name}", f"geometric mean of {len(ratios)}", mean)
+
+
+def measure_run(options: Options) -> Iterator[Row]:
+    """The fastest dispatch of each workload, and whether the two give the same results."""
+    yield from measure_workloads(options, "shared set", SHARED / "workloads")
+    yield from measure_workloads(options, "own set", ROOT / "tests/benchmarks/workloads")
 
 
 # Memory comes before the workloads' large inputs, as a child's peak starts at its parent's.

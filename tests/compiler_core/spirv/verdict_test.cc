@@ -1,5 +1,7 @@
 // What is refused, and with what message; and that no input crashes.
 
+#include <absl/strings/str_cat.h>
+
 #include <random>
 
 #include "compiler_core/spirv/limits.h"
@@ -40,9 +42,8 @@ TEST(Verdict, RefusesCallsThatNestTooDeep) {
   const auto chain_of = [](uint32_t calls) {
     std::string text = shader_text({.body = "%first = OpFunctionCall %void %f1"});
     for (uint32_t i = 1; i <= calls; ++i) {
-      const std::string n = std::to_string(i);
-      text += "\n%f" + n + " = OpFunction %void None %signature %l" + n + " = OpLabel ";
-      if (i < calls) text += "%c" + n + " = OpFunctionCall %void %f" + std::to_string(i + 1);
+      absl::StrAppend(&text, "\n%f", i, " = OpFunction %void None %signature %l", i, " = OpLabel ");
+      if (i < calls) absl::StrAppend(&text, "%c", i, " = OpFunctionCall %void %f", i + 1);
       text += " OpReturn OpFunctionEnd";
     }
     return verdict(text);
