@@ -1,3 +1,4 @@
+#include "compiler_core/ir/counted_loop.h"
 #include "compiler_core/ir/refs.h"
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/lowerings.h"
@@ -16,13 +17,9 @@ void copy_parts(Builder& b, const Shapes& shapes, ShapeId id, Value to, Value fr
   if (shape.is_value()) return b.store_var(to, b.load_var(shape.value, from));
 
   if (shape.is_array() && shapes.leaf_count(id) > kMaxUnrolledLeaves) {
-    const auto [loop, params] = b.begin_loop({b.i32(0)});
-    copy_parts(b, shapes, shape.parts[0], b.part(to, params[0]), b.part(from, params[0]));
-    const Value next = b.iadd(params[0], b.i32(1));
-    b.when(b.ieq(next, b.i32(shape.length)), [&] { b.break_to(loop); });
-    b.continue_loop(loop, {next});
-    b.end();
-    return;
+    return build_counted_loop(b, shape.length, [&](Value i) {
+      copy_parts(b, shapes, shape.parts[0], b.part(to, i), b.part(from, i));
+    });
   }
   for (uint32_t i = 0; i < shape.part_count(); ++i) {
     copy_parts(b, shapes, shapes.part(id, i), b.part(to, b.i32(i)), b.part(from, b.i32(i)));

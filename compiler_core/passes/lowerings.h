@@ -12,6 +12,8 @@ using Lowered = std::optional<ir::Value>;
 
 // flerp, as products and sums.
 Lowered lower_lerp(ir::Builder& b, const ir::Operation& operation);
+// Atomic arithmetic on 16-bit floats, as a loop around a compare-and-exchange.
+Lowered lower_half_atomics(ir::Builder& b, const ir::Operation& operation);
 // 16-bit float arithmetic, in 32 bits.
 Lowered lower_halves(ir::Builder& b, const ir::Operation& operation);
 // 32-bit pow, exp2, log2, sin and cos, as polynomials.

@@ -57,6 +57,24 @@ TEST_P(ComputeTest, ACounterGivesEachLaneItsTicketOrZeroIfOutOfRange) {
                            tabulate(20, [](uint32_t i) { return std::array{100 + 3 * i, 0U}; })));
 }
 
+TEST_P(ComputeTest, AtomicsWorkOnHalves) {
+  const CpuShader shader = compile(Stage::kCompute, R"(
+    #extension GL_EXT_shader_explicit_arithmetic_types : require
+    #extension GL_EXT_shader_atomic_float2 : require
+    #extension GL_KHR_memory_scope_semantics : require
+    layout(local_size_x = 20) in;
+    layout(binding = 0) buffer Data { float16_t sum, least, most; };
+    void main() {
+      float16_t own = float16_t(gl_LocalInvocationIndex) - 4.0hf;
+      atomicAdd(sum, own);
+      atomicMin(least, own);
+      atomicMax(most, own);
+    })");
+  std::array<_Float16, 3> halves = {1, 1, 1};
+  shader.run({.resources = {buffer(0, halves)}});
+  EXPECT_THAT((std::array<float, 3>{halves[0], halves[1], halves[2]}), ElementsAre(111, -4, 15));
+}
+
 TEST_P(ComputeTest, BarriersInALoopHoldWithAPartFilledSubgroup) {
   const CpuShader shader = compile(Stage::kCompute, R"(
     layout(local_size_x = 21) in;

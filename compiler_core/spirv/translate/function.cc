@@ -1,6 +1,7 @@
 #include "compiler_core/spirv/translate/function.h"
 
 #include "compiler_core/spirv/names.h"
+#include "compiler_core/spirv/translate/bulk_copies.h"
 #include "compiler_core/spirv/translate/frame.h"
 #include "compiler_core/spirv/translate/instructions.h"
 
@@ -136,7 +137,7 @@ class FunctionBuilder {
         frame_.define(instruction.id(2), load(frame_, inbox_of(instruction.id(2))));
       } else if (instruction.op() == OpFunctionCall) {
         call(instruction);
-      } else {
+      } else if (!bulk_copies_.translate(instruction, block.body)) {
         translate_instruction(frame_, instruction);
       }
     }
@@ -167,6 +168,7 @@ class FunctionBuilder {
 
   const Plan& plan_;
   Frame frame_;
+  BulkCopies bulk_copies_{frame_, plan_};
   Builder& b_ = frame_.b;
   ir::Types results_;
   std::vector<Value> scopes_;

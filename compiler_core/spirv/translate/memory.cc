@@ -94,22 +94,13 @@ std::span<const uint32_t> apply_operands(Pointer& pointer, std::span<const uint3
   return words.subspan(1 + std::popcount(mask & static_cast<uint32_t>(with_parameter)));
 }
 
-Pointer accessed(Frame& frame, Id id, std::span<const uint32_t> memory_operands) {
-  Pointer pointer = frame.pointer(id);
-  apply_operands(pointer, memory_operands);
-  return pointer;
-}
-
 bool is_local(const Frame& frame, const Pointer& pointer) {
   const auto* root = std::get_if<VariableRoot>(&pointer.root);
   return root != nullptr && frame.shader()[root->variable].mode == ir::Mode::kLocal;
 }
 
 void copy_memory(Frame& frame, Instruction instruction) {
-  Pointer to = frame.pointer(instruction.id(1));
-  const std::span<const uint32_t> first = instruction.words_from(3);
-  const std::span<const uint32_t> second = apply_operands(to, first);
-  const Pointer from = accessed(frame, instruction.id(2), second.empty() ? first : second);
+  const auto [to, from] = copied_between(frame, instruction);
   if (is_local(frame, to) && is_local(frame, from)) {
     frame.b.emit(Op::kCopyVar, ir::kVoid, {ref_of(frame, to), ref_of(frame, from)});
   } else {
@@ -178,6 +169,19 @@ Value pointer_difference(Frame& frame, Instruction instruction) {
 }
 
 }  // namespace
+
+Pointer accessed(Frame& frame, Id id, std::span<const uint32_t> memory_operands) {
+  Pointer pointer = frame.pointer(id);
+  apply_operands(pointer, memory_operands);
+  return pointer;
+}
+
+CopyEnds copied_between(Frame& frame, Instruction copy) {
+  Pointer to = frame.pointer(copy.id(1));
+  const std::span<const uint32_t> first = copy.words_from(3);
+  const std::span<const uint32_t> second = apply_operands(to, first);
+  return {to, accessed(frame, copy.id(2), second.empty() ? first : second)};
+}
 
 Values load(Frame& frame, const Pointer& pointer) {
   require_holdable(frame, *pointer.pointee);

@@ -84,6 +84,14 @@ Value ref_of(Frame& frame, const Pointer& pointer);
 Value pointer_to_data(Frame& frame, const Pointer& pointer, const Type& pointer_type);
 Pointer pointer_from_data(Builder& b, Value data, const Type& pointer_type);
 
+// Pointers as an instruction's memory operands qualify them.
+Pointer accessed(Frame& frame, Id id, std::span<const uint32_t> memory_operands);
+struct CopyEnds {
+  Pointer to;
+  Pointer from;
+};
+CopyEnds copied_between(Frame& frame, Instruction copy);
+
 // The flat form of the pointee.
 Values load(Frame& frame, const Pointer& pointer);
 void store(Frame& frame, const Pointer& pointer, ir::Operands leaves);

@@ -69,8 +69,8 @@ void lower_for_soa(Pipeline& pipeline, const Machine& machine, const v1::Compile
   lower_interface(pipeline, IoLayout::kScalar, options);
 
   KILN_PASS(pipeline, scalarise);
-  pipeline.lower("lower_arithmetic",
-                 {lower_lerp, lower_derivatives, lower_halves, lower_transcendentals});
+  pipeline.lower("lower_arithmetic", {lower_lerp, lower_derivatives, lower_half_atomics,
+                                      lower_halves, lower_transcendentals});
   if (!options.skip_optimisation()) KILN_PASS(pipeline, combine_atomics);
   KILN_PASS(pipeline, remove_dead_code);
   if (!options.skip_optimisation()) {

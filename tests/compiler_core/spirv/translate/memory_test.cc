@@ -36,6 +36,22 @@ TEST(Memory, FollowsStd140StridesAndPushConstants) {
   EXPECT_EQ(shader.bindings.front().size, 80);
 }
 
+TEST(Memory, CopiesLargeValuesByLoops) {
+  const std::string module =
+      compute_glsl(R"(
+    struct Big { uint head; uint body[999]; };
+    layout(binding = 0, std430) buffer Both { Big big[2]; };)",
+                   "big[big[0].head + 1] = big[0]; uint own[300], other[300]; "
+                   "own[big[1].body[4]] = 77; other = own; big[0].head = other[5];");
+  Words before(2000);
+  std::iota(before.begin(), before.end(), 0);
+  Words after = before;
+  std::copy_n(before.begin(), 1000, after.begin() + 1000);
+  after[0] = 77;
+  EXPECT_EQ(run(module, before), after);
+  EXPECT_LT(translated(module).entry().size(), 200);
+}
+
 TEST(Memory, MeasuresRunTimeArrays) {
   const std::string module = compute_glsl(
       "layout(binding = 0) buffer Tail { uint head[2]; uvec2 tail[]; };", "u[0] = tail.length();");
