@@ -21,6 +21,14 @@ absl::StatusOr<v1::Target> find_portable_preset(const std::string& name) {
       "the target '", name.substr(0, 64), "' names no device and is none of the presets ", names));
 }
 
+absl::StatusOr<v1::Target> resolve_mesa_target(v1::Target target) {
+  if (target.opencl()) return absl::InvalidArgumentError("a Mesa target cannot be an OpenCL one");
+  const auto profile = Digest::from_bytes(target.mesa().profile(), "the target's mesa.profile");
+  if (!profile.ok()) return profile.status();
+  target.clear_name();
+  return target;
+}
+
 }  // namespace
 
 absl::StatusOr<ResolvedSettings> ResolvedSettings::resolve(v1::CompileSettings settings) {
@@ -39,6 +47,7 @@ ResolvedSettings::ResolvedSettings(v1::CompileSettings settings)
     : settings_(std::move(settings)), digest_(Digest::of(settings_.SerializeAsString())) {}
 
 absl::StatusOr<v1::Target> resolve_target(const v1::Target& target) {
+  if (target.has_mesa()) return resolve_mesa_target(target);
   v1::CompileSettings settings;
   *settings.mutable_target() = target;
   const absl::StatusOr<ResolvedSettings> resolved = ResolvedSettings::resolve(std::move(settings));
@@ -46,11 +55,13 @@ absl::StatusOr<v1::Target> resolve_target(const v1::Target& target) {
   return resolved->settings().target();
 }
 
+bool same_target(const v1::Target& one, const v1::Target& other) {
+  return one.SerializeAsString() == other.SerializeAsString();
+}
+
 std::string describe_target(const v1::Target& target) {
   for (const Preset& preset : list_presets()) {
-    if (resolve_target(preset.target)->SerializeAsString() == target.SerializeAsString()) {
-      return preset.target.name();
-    }
+    if (same_target(*resolve_target(preset.target), target)) return preset.target.name();
   }
   return target.ShortDebugString();
 }

@@ -31,6 +31,9 @@ class ResolvedSettings {
 // A target alone, in that form. It has no name.
 absl::StatusOr<v1::Target> resolve_target(const v1::Target& target);
 
+// For two in that form.
+bool same_target(const v1::Target& one, const v1::Target& other);
+
 // For one in that form: the name of its preset, or else its fields.
 std::string describe_target(const v1::Target& target);
 

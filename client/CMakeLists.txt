@@ -37,3 +37,7 @@ kiln_program(kiln
     kiln_farm_inputs kiln_sync absl::random_random absl::str_format absl::time CLI11::CLI11
     nlohmann_json::nlohmann_json)
 target_compile_definitions(kiln PRIVATE KILN_VERSION="${PROJECT_VERSION}")
+
+# Each adds its commands to kiln.
+add_subdirectory(access)
+add_subdirectory(mesa)

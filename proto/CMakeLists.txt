@@ -10,8 +10,12 @@ endfunction()
 kiln_proto_library(kiln_compile_proto FILES kiln/v1/compile.proto)
 kiln_proto_library(kiln_service_proto FILES kiln/v1/service.proto USES kiln_compile_proto)
 kiln_proto_library(kiln_signed_proto FILES kiln/v1/signed.proto USES kiln_compile_proto)
+kiln_proto_library(kiln_profile_proto FILES kiln/v1/driver_profile.proto)
 kiln_proto_library(kiln_releases_proto FILES kiln/v1/releases.proto
   USES kiln_service_proto kiln_signed_proto)
+kiln_proto_library(kiln_mesa_proto FILES kiln/v1/mesa.proto
+  USES kiln_profile_proto kiln_releases_proto)
+kiln_proto_library(kiln_access_proto FILES kiln/v1/access.proto)
 kiln_proto_library(kiln_devices_proto FILES kiln/v1/devices.proto
   USES kiln_service_proto kiln_signed_proto)
 kiln_proto_library(kiln_admin_proto FILES kiln/v1/admin.proto)
@@ -19,6 +23,8 @@ kiln_proto_library(kiln_explain_proto FILES kiln/v1/explain.proto USES kiln_serv
 kiln_proto_library(kiln_module_proto FILES kiln/internal/module.proto kiln/internal/origin.proto
   kiln/internal/verdict.proto USES kiln_service_proto)
 kiln_proto_library(kiln_internal_proto FILES kiln/internal/worker.proto USES kiln_module_proto)
+kiln_proto_library(kiln_replay_proto FILES kiln/internal/replay.proto USES kiln_profile_proto)
+kiln_proto_library(kiln_cluster_proto FILES kiln/internal/cluster.proto USES kiln_internal_proto)
 kiln_proto_library(kiln_store_proto FILES kiln/internal/release.proto
   USES kiln_module_proto kiln_releases_proto)
 
@@ -41,6 +47,8 @@ kiln_grpc_library(kiln_devices_grpc kiln/v1/devices.proto kiln_devices_proto)
 kiln_grpc_library(kiln_admin_grpc kiln/v1/admin.proto kiln_admin_proto)
 kiln_grpc_library(kiln_explain_grpc kiln/v1/explain.proto kiln_explain_proto)
 kiln_grpc_library(kiln_releases_grpc kiln/v1/releases.proto kiln_releases_proto)
+kiln_grpc_library(kiln_mesa_grpc kiln/v1/mesa.proto kiln_mesa_proto)
+kiln_grpc_library(kiln_access_grpc kiln/v1/access.proto kiln_access_proto)
 
 kiln_proto_library(kiln_health_proto FILES grpc/health/v1/health.proto)
 

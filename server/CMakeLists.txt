@@ -14,7 +14,7 @@ kiln_library(kiln_differences SOURCES explain/differences.cc
 
 kiln_program(kilnd
   SOURCES batch_call.cc committer.cc daemon.cc fetch_ahead.cc main.cc refusal_memory.cc request.cc
-    result_writer.cc scheduler.cc worker_pool.cc worker_process.cc
+    result_writer.cc scheduler.cc service.cc worker_pool.cc worker_process.cc
     admin/backup.cc admin/check.cc admin/references.cc admin/removal.cc admin/service.cc
     devices/activity_log.cc devices/errands.cc devices/service.cc
     explain/release_map.cc explain/service.cc explain/why.cc
@@ -34,3 +34,9 @@ kiln_program(kiln-worker SOURCES worker/main.cc worker/verify.cc
 # Clang has many relocations, and every worker applies them as it starts.
 target_link_options(kiln-worker PRIVATE LINKER:-z,pack-relative-relocs)
 add_dependencies(kilnd kiln-worker)
+
+# Each adds its part to kilnd.
+add_subdirectory(access)
+add_subdirectory(cluster)
+add_subdirectory(mesa)
+add_subdirectory(ops)

@@ -99,6 +99,7 @@ struct Parts {
 
 // It also keeps the store to `max_bytes`.
 std::unique_ptr<grpc::Service> make_admin_service(const Parts& parts, uint64_t max_bytes);
+std::unique_ptr<grpc::Service> make_compile_service(const Parts& parts, size_t workers);
 std::unique_ptr<grpc::Service> make_device_service(const Parts& parts);
 std::unique_ptr<grpc::Service> make_explain_service(const Parts& parts);
 std::unique_ptr<grpc::Service> make_release_service(const Parts& parts);

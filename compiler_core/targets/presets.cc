@@ -246,6 +246,8 @@ absl::StatusOr<v1::CompileSettings> resolve_settings(v1::CompileSettings setting
   }
   if (target.device_case() == v1::Target::DEVICE_NOT_SET)
     return absl::InvalidArgumentError("the target names no device");
+  if (target.has_mesa())
+    return absl::InvalidArgumentError("a Mesa driver compiles only the pipelines of a release");
   if (!state.has_robust_access()) state.set_robust_access(target.has_cpu() && !target.opencl());
   clear_unread(target, options, state);
   absl::Status status = target.has_cpu()    ? resolve_cpu(*target.mutable_cpu())
