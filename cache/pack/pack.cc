@@ -8,6 +8,13 @@
 #include "cache/file.h"
 
 namespace kiln::cache {
+namespace {
+
+constexpr size_t kCacheLineBytes = 64;
+// The locality, to __builtin_prefetch, of the cache that can wait for the most lines at once.
+constexpr int kOuterCache = 2;
+
+}  // namespace
 
 Pack::Level::Level(uint32_t count) : is_checked((count - 1) / TreeShape::kNodeDigests + 1) {
   const size_t size = sizeof(Digest) * count;
@@ -61,16 +68,32 @@ const Digest* Pack::digest_of(uint32_t bucket) const {
   return &levels_.front().digests[bucket];
 }
 
+void Pack::prefetch_node(uint32_t bucket) const {
+  const uint32_t node = bucket >> TreeShape::kNodeBits;
+  if (levels_.front().is_checked[node]) return;
+  const uint32_t first = node << TreeShape::kNodeBits;
+  const uint32_t end = std::min(first + TreeShape::kNodeDigests, shape_.buckets());
+  for (uint32_t digest = first; digest < end; digest += kCacheLineBytes / sizeof(Digest)) {
+    __builtin_prefetch(&file_.tree()[digest], 0, kOuterCache);
+    __builtin_prefetch(&levels_.front().digests[digest], 0, kOuterCache);
+  }
+}
+
 absl::StatusOr<std::string> Pack::find(const Digest& id) const {
+  // In a large pack each step waits on memory, so the later ones' is fetched during the first.
   const uint32_t bucket = shape_.bucket_of(id);
-  const Digest* const expected = digest_of(bucket);
   const uint32_t first = file_.starts()[bucket];
   const uint32_t end = file_.starts()[bucket + 1];
-  if (expected == nullptr || first > end || end > file_.rows().size()) return damaged_pack("index");
+  prefetch_node(bucket);
+  if (first > end || end > file_.rows().size()) return damaged_pack("index");
+  file_.prefetch_offsets(first, end);
 
   absl::InlinedVector<Row, 16> rows(end - first);
   file_.copy_rows(first, rows);
-  if (Digest::of(bytes_of(std::span<const Row>(rows))) != *expected) return damaged_pack("index");
+  const Digest* const expected = digest_of(bucket);
+  if (expected == nullptr || Digest::of(bytes_of(std::span<const Row>(rows))) != *expected) {
+    return damaged_pack("index");
+  }
   const auto* const row = std::ranges::find(rows, id, &Row::id);
   if (row == rows.end()) return absl::NotFoundError("");
 

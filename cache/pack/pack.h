@@ -41,6 +41,8 @@ class Pack {
 
   // False if the node does not have that digest.
   bool read_node(uint32_t level, uint32_t node, std::string_view digest) const;
+  // The lowest node above the bucket, unless it has been read.
+  void prefetch_node(uint32_t bucket) const;
   // Null if the tree is damaged.
   const Digest* digest_of(uint32_t bucket) const;
 

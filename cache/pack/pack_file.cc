@@ -124,6 +124,12 @@ uint64_t PackFile::offset(uint32_t position) const {
   return offset;
 }
 
+void PackFile::prefetch_offsets(uint32_t first, uint32_t end) const {
+  for (const uint32_t position : {first, end}) {
+    __builtin_prefetch(bytes_.data() + layout_.offsets + sizeof(uint64_t) * position);
+  }
+}
+
 void PackFile::copy_rows(uint32_t first, std::span<Row> out) const {
   copy(layout_.rows, layout_.offsets, sizeof(Row) * first, std::as_writable_bytes(out));
 }

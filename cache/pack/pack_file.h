@@ -45,6 +45,8 @@ class PackFile {
   std::span<const uint32_t> starts() const { return part<uint32_t>(layout_.starts, layout_.rows); }
   std::span<const Row> rows() const { return part<Row>(layout_.rows, layout_.offsets); }
   uint64_t offset(uint32_t position) const;
+  // Of a few rows.
+  void prefetch_offsets(uint32_t first, uint32_t end) const;
 
   // Precondition: the pack has that many rows from `first`.
   void copy_rows(uint32_t first, std::span<Row> out) const;
