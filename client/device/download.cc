@@ -20,7 +20,8 @@ absl::Status altered(const std::string& part) {
   return absl::PermissionDeniedError("the daemon sent " + part + " that the release does not have");
 }
 
-// Cuts a stream of zstd frames into blobs. None can grow past the size that was signed.
+// Cuts a stream of zstd frames into blobs by the sizes that were signed, so none can grow past
+// that.
 class FrameReader {
  public:
   FrameReader(std::span<const Row> rows, std::span<const uint32_t> wanted, cache::PackDraft& draft)
@@ -30,26 +31,31 @@ class FrameReader {
 
   absl::Status add(std::string_view bytes) {
     ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
-    while (input.pos < input.size) {
-      if (wanted_.empty()) return altered("content");
-      const Row& row = rows_[wanted_.front()];
-      // One byte over, so that a frame that is too long shows.
-      blob_.resize(size_t{row.size} + 1);
+    while (true) {
+      // After the last there is room for one byte, so that any more content shows.
+      blob_.resize(wanted_.empty() ? 1 : rows_[wanted_.front()].size);
       ZSTD_outBuffer output{blob_.data(), blob_.size(), filled_};
-      const size_t left = ZSTD_decompressStream(context_.get(), &output, &input);
+      if (!blob_.empty() && ZSTD_isError(ZSTD_decompressStream(context_.get(), &output, &input)))
+        return altered("content");
       filled_ = output.pos;
-      if (ZSTD_isError(left) || filled_ > row.size) return altered("content");
-      if (left != 0) continue;
-
-      const std::string_view blob(blob_.data(), std::exchange(filled_, 0));
-      if (cache::Digest::of(blob) != row.blob) return altered("content");
-      if (absl::Status status = draft_.fill(wanted_.front(), blob); !status.ok()) return status;
-      wanted_ = wanted_.subspan(1);
+      if (filled_ == blob_.size()) {
+        if (absl::Status status = take_blob(); !status.ok()) return status;
+      } else if (input.pos == input.size) {
+        return draft_.flush();
+      }
     }
-    return draft_.flush();
   }
 
  private:
+  absl::Status take_blob() {
+    if (wanted_.empty() || cache::Digest::of(blob_) != rows_[wanted_.front()].blob)
+      return altered("content");
+    if (absl::Status status = draft_.fill(wanted_.front(), blob_); !status.ok()) return status;
+    wanted_ = wanted_.subspan(1);
+    filled_ = 0;
+    return absl::OkStatus();
+  }
+
   const std::span<const Row> rows_;
   std::span<const uint32_t> wanted_;
   cache::PackDraft& draft_;
@@ -66,6 +72,7 @@ class Downloader {
     name_.set_title(order.edition.title());
     name_.set_release(order.edition.release());
     *name_.mutable_target() = order.edition.target();
+    if (order.edition.target().has_mesa()) name_.set_root(order.edition.root());
   }
 
   absl::Status run() {
@@ -109,6 +116,7 @@ class Downloader {
     v1::GetIndexRequest request;
     *request.mutable_edition() = name_;
     request.set_base(root);
+    if (name_.target().has_mesa()) request.set_base_rows(base.size());
     std::vector<bool> is_removed(base.size());
     bool from_base = false;
     absl::Status status = call<v1::IndexChanges>(request, [&](const v1::IndexChanges& changes) {

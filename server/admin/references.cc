@@ -6,70 +6,125 @@ namespace kiln::server {
 namespace {
 
 using cache::Table;
+using internal::ReleaseRecord;
 
-bool visit_release(const cache::Store& store, const cache::Title& title,
-                   const internal::ReleaseRecord& release, VisitName visit) {
-  bool is_whole = true;
-  const auto read_chunks = [&](const internal::Chunks& chunks, const auto& read) {
-    for (const std::string& digest : chunks.blobs()) {
-      visit(cache::blob_name(digest));
-      const std::optional<std::string> bytes = store.read_blob(digest);
-      is_whole &= bytes && read(*bytes);
-    }
-  };
-  read_chunks(release.shaders(), [&](const std::string& bytes) {
-    internal::Shaders chunk;
-    if (!chunk.ParseFromString(bytes)) return false;
-    for (const v1::Shader& shader : chunk.shaders()) {
-      // A file that was no module has no digest.
-      if (!shader.module_sha256().empty())
-        visit(row_name(Table::kModules, title, shader.module_sha256()));
-    }
-    return true;
-  });
-  for (const internal::BuildRecord& build : release.builds()) {
-    read_chunks(build.index(), [&](const std::string& bytes) {
-      cache::Rows rows;
-      if (!cache::append_rows(rows, bytes)) return false;
-      for (const cache::Row& row : rows) visit(cache::blob_name(row.blob.view()));
-      return true;
+bool visit_rows(std::string_view bytes, VisitName visit) {
+  cache::Rows rows;
+  if (!cache::append_rows(rows, bytes)) return false;
+  for (const cache::Row& row : rows) visit(cache::blob_name(row.blob.view()));
+  return true;
+}
+
+class ReleaseVisitor {
+ public:
+  ReleaseVisitor(const cache::Store& store, cache::Title title, VisitName visit)
+      : store_(store), title_(std::move(title)), visit_(visit) {}
+
+  bool visit(const ReleaseRecord& release) {
+    visit_list<internal::Shaders>(release.shaders(), [&](const internal::Shaders& chunk) {
+      for (const v1::Shader& shader : chunk.shaders())
+        visit_row(Table::kModules, shader.module_sha256());
     });
-    read_chunks(build.costs(), [&](const std::string& bytes) {
-      v1::Costs chunk;
+    visit_pipelines(release.pipelines());
+    visit_pipelines(release.captures().inherited());
+    visit_pipelines(release.captures().sent());
+    for (const internal::BuildRecord& build : release.builds()) visit_build(build);
+    return is_whole_;
+  }
+
+ private:
+  // A file that was no module has no digest, and a failure has no key.
+  void visit_row(Table table, const std::string& name) const {
+    if (!name.empty()) visit_(row_name(table, title_, name));
+  }
+
+  void visit_chunks(const internal::Chunks& chunks,
+                    absl::FunctionRef<bool(const std::string&)> read) {
+    for (const std::string& digest : chunks.blobs()) {
+      visit_(cache::blob_name(digest));
+      const std::optional<std::string> bytes = store_.read_blob(digest);
+      is_whole_ &= bytes && read(*bytes);
+    }
+  }
+
+  template <typename List>
+  void visit_list(const internal::Chunks& chunks, absl::FunctionRef<void(const List&)> read) {
+    visit_chunks(chunks, [&](const std::string& bytes) {
+      List chunk;
       if (!chunk.ParseFromString(bytes)) return false;
-      for (const v1::Cost& cost : chunk.costs()) {
-        if (!cost.key().empty()) visit(row_name(Table::kArtifacts, title, cost.key()));
-      }
+      read(chunk);
       return true;
     });
   }
-  return is_whole;
-}
+
+  void visit_ids(const internal::Chunks& chunks) {
+    visit_list<internal::Ids>(chunks, [](const internal::Ids&) {});
+  }
+
+  void visit_pipelines(const internal::PipelineList& list) {
+    visit_ids(list.ids());
+    visit_list<internal::Pipelines>(list.pipelines(), [&](const internal::Pipelines& chunk) {
+      for (const internal::StoredPipeline& pipeline : chunk.pipelines()) {
+        for (const std::string& module : pipeline.modules()) visit_row(Table::kModules, module);
+      }
+    });
+  }
+
+  void visit_build(const internal::BuildRecord& build) {
+    visit_chunks(build.index(),
+                 [&](const std::string& bytes) { return visit_rows(bytes, visit_); });
+    visit_ids(build.grown());
+    const bool is_mesa = build.summary().edition().target().has_mesa();
+    visit_list<v1::Costs>(build.costs(), [&](const v1::Costs& chunk) {
+      for (const v1::Cost& cost : chunk.costs())
+        visit_row(is_mesa ? Table::kReplays : Table::kArtifacts, cost.key());
+    });
+  }
+
+  const cache::Store& store_;
+  const cache::Title title_;
+  const VisitName visit_;
+  bool is_whole_ = true;
+};
 
 }  // namespace
 
 bool for_each_reference(const cache::Store& store, std::string_view name, VisitName visit) {
+  const std::optional<std::string> payload = store.read_row(name);
+  if (payload) return for_each_reference(store, name, *payload, visit);
+  // A module's name alone says what it needs.
+  if (cache::table_of(name) == Table::kModules) for_each_reference(store, name, "", visit);
+  return false;
+}
+
+bool for_each_reference(const cache::Store& store, std::string_view name,
+                        const std::string& payload, VisitName visit) {
   switch (cache::table_of(name)) {
     case Table::kArtifacts: {
-      const auto artifact = store.read_record<v1::Artifact>(name);
-      if (!artifact) return false;
-      visit(cache::blob_name(artifact->binary().sha256()));
-      visit(cache::blob_name(artifact->ir().sha256()));
+      v1::Artifact artifact;
+      if (!artifact.ParseFromString(payload)) return false;
+      visit(cache::blob_name(artifact.binary().sha256()));
+      visit(cache::blob_name(artifact.ir().sha256()));
       return true;
     }
-    case Table::kModules: visit(cache::blob_name(cache::after_title(name))); break;
+    case Table::kModules: visit(cache::blob_name(cache::after_title(name))); return true;
+    case Table::kReplays: {
+      internal::Replay replay;
+      return replay.ParseFromString(payload) && visit_rows(replay.rows(), visit);
+    }
     case Table::kChannels: {
-      const auto pointer = store.read_record<v1::Pointer>(name);
-      if (pointer) visit(row_name(Table::kReleases, cache::title_of(name), pointer->release()));
-      return pointer.has_value();
+      v1::Pointer pointer;
+      if (!pointer.ParseFromString(payload)) return false;
+      visit(row_name(Table::kReleases, cache::title_of(name), pointer.release()));
+      return true;
     }
     case Table::kReleases: {
-      const auto release = store.read_record<internal::ReleaseRecord>(name);
-      return release && visit_release(store, cache::title_of(name), *release, visit);
+      ReleaseRecord release;
+      return release.ParseFromString(payload) &&
+             ReleaseVisitor(store, cache::title_of(name), visit).visit(release);
     }
-    default: break;
+    default: return true;
   }
-  return store.read_row(name).has_value();
 }
 
 }  // namespace kiln::server

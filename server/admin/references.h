@@ -11,7 +11,11 @@ namespace kiln::server {
 using VisitName = absl::FunctionRef<void(const std::string&)>;
 
 // False if the row is damaged; or for a release, if any of its lists is. It still visits all that
-// it can find. A release needs its lists, its blobs, and the rows of its modules and results.
+// it can find. A release needs its lists, its blobs, and the rows of its modules, results and
+// replays.
 bool for_each_reference(const cache::Store& store, std::string_view name, VisitName visit);
+// The same for a row that is not written yet.
+bool for_each_reference(const cache::Store& store, std::string_view name,
+                        const std::string& payload, VisitName visit);
 
 }  // namespace kiln::server

@@ -1,5 +1,6 @@
 #include "server/releases/chunks.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace kiln::server {
@@ -15,9 +16,20 @@ cache::Digest BlobWriter::add(std::string_view content) {
   const cache::Digest digest = cache::Digest::of(content);
   if (store_.hold_blob(digest.view())) return digest;
   update_.add_blob(digest, content);
-  bytes_ += content.size() + sizeof(cache::Row);
-  if (bytes_ >= kWriteBytes) flush().IgnoreError();
+  count(content.size());
   return digest;
+}
+
+void BlobWriter::add_record(cache::Table table, const cache::Title& title,
+                            const cache::Digest& name,
+                            const google::protobuf::MessageLite& record) {
+  update_.add_record(table, title, name.view(), record);
+  count(record.ByteSizeLong());
+}
+
+void BlobWriter::count(size_t bytes) {
+  bytes_ += bytes + sizeof(cache::Row);
+  if (bytes_ >= kWriteBytes) flush().IgnoreError();
 }
 
 internal::Chunks BlobWriter::add_rows(std::span<const cache::Row> rows) {
@@ -41,13 +53,20 @@ absl::Status damaged_release() {
   return absl::DataLossError("the release is damaged in the store; run `kiln fsck`");
 }
 
+void erase_builds(internal::ReleaseRecord& release,
+                  absl::FunctionRef<bool(const internal::BuildRecord&)> is_chosen) {
+  auto& builds = *release.mutable_builds();
+  builds.erase(std::remove_if(builds.begin(), builds.end(), is_chosen), builds.end());
+}
+
 absl::StatusOr<cache::Row> RowReader::at(uint32_t position) {
   if (const uint32_t chunk = position / kRowsInChunk; chunk_ != chunk) {
+    if (std::cmp_greater_equal(chunk, build_.index().blobs_size())) return damaged_release();
+    const cache::Found<std::string> bytes = store_.read_blob(build_.index().blobs(chunk));
+    if (!bytes) return bytes.failure(damaged_release());
     chunk_ = chunk;
     rows_.clear();
-    if (std::cmp_less(chunk, build_.index().blobs_size())) {
-      cache::append_rows(rows_, store_.read_blob(build_.index().blobs(chunk)).value_or(""));
-    }
+    cache::append_rows(rows_, *bytes);
   }
   if (position % kRowsInChunk >= rows_.size()) return damaged_release();
   return rows_[position % kRowsInChunk];

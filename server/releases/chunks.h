@@ -23,15 +23,29 @@ class BlobWriter {
     list.add_blobs(add(content).bytes());
   }
   internal::Chunks add_rows(std::span<const cache::Row> rows);
+  // It becomes visible no earlier than the blobs that were added before it.
+  void add_record(cache::Table table, const cache::Title& title, const cache::Digest& name,
+                  const google::protobuf::MessageLite& record);
   // Also reports an earlier failure.
   absl::Status flush();
 
  private:
+  void count(size_t bytes);
+
   cache::Store& store_;
   cache::Update update_;
   size_t bytes_ = 0;
   absl::Status status_;
 };
+
+absl::Status damaged_release();
+
+template <typename List>
+absl::Status read_chunk(const cache::Store& store, const std::string& digest, List& list) {
+  const cache::Found<std::string> bytes = store.read_blob(digest);
+  return bytes && list.ParseFromString(*bytes) ? absl::OkStatus()
+                                               : bytes.failure(damaged_release());
+}
 
 // Cuts a list of messages into chunks, each a `List`.
 template <typename List>
@@ -39,9 +53,20 @@ class ListWriter {
  public:
   ListWriter(BlobWriter& blobs, internal::Chunks& chunks) : blobs_(blobs), chunks_(chunks) {}
 
+  // Opens the last chunk again, so that a list that grows by little steps stays in few chunks.
+  absl::Status resume(const cache::Store& store) {
+    if (chunks_.blobs().empty()) return absl::OkStatus();
+    absl::Status status = read_chunk(store, *chunks_.blobs().rbegin(), list_);
+    if (!status.ok()) return status;
+    chunks_.mutable_blobs()->RemoveLast();
+    added(list_);
+    return absl::OkStatus();
+  }
+
   List& open_chunk() { return list_; }
-  void added(const google::protobuf::MessageLite& item) {
-    bytes_ += item.ByteSizeLong() + 1;
+  void added(const google::protobuf::MessageLite& item) { added(item.ByteSizeLong()); }
+  void added(size_t bytes) {
+    bytes_ += bytes + 1;
     if (bytes_ >= BlobWriter::kChunkBytes) close();
   }
   void close() {
@@ -57,20 +82,25 @@ class ListWriter {
   size_t bytes_ = 0;
 };
 
-absl::Status damaged_release();
-
 // Stops at the first failure.
 template <typename List>
 absl::Status for_each_chunk(const cache::Store& store, const internal::Chunks& chunks,
                             absl::FunctionRef<absl::Status(const List&)> visit) {
   for (const std::string& digest : chunks.blobs()) {
-    const std::optional<std::string> bytes = store.read_blob(digest);
     List list;
-    if (!bytes || !list.ParseFromString(*bytes)) return damaged_release();
-    if (absl::Status status = visit(list); !status.ok()) return status;
+    absl::Status status = read_chunk(store, digest, list);
+    if (status.ok()) status = visit(list);
+    if (!status.ok()) return status;
   }
   return absl::OkStatus();
 }
+
+inline bool is_for_mesa(const internal::BuildRecord& build) {
+  return build.summary().edition().target().has_mesa();
+}
+
+void erase_builds(internal::ReleaseRecord& release,
+                  absl::FunctionRef<bool(const internal::BuildRecord&)> is_chosen);
 
 // Reads an index at rising positions.
 class RowReader {

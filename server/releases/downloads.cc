@@ -1,5 +1,9 @@
 #include "server/releases/downloads.h"
 
+#include <zstd.h>
+
+#include <set>
+
 #include "proto/protocol.h"
 #include "server/releases/chunks.h"
 
@@ -9,30 +13,50 @@ namespace {
 using cache::Row;
 using internal::BuildRecord;
 
-// An empty one if the title has no index with that root.
-BuildRecord find_base(const cache::Store& store, const v1::Edition& edition,
-                      const std::string& root) {
-  if (root.empty()) return {};
-  for (const auto& release : store.list_releases(cache::Title::parse(edition.title()).value())) {
-    for (const BuildRecord& build : release.builds()) {
-      if (build.summary().edition().root() == root) return build;
-    }
-  }
-  return {};
+// Reads rows in memory as RowReader does those in the store.
+struct HeldRows {
+  uint32_t size() const { return rows.size(); }
+  absl::StatusOr<Row> at(uint32_t position) const { return rows[position]; }
+
+  cache::Rows rows;
+};
+
+// The base of the request, if it is what `build` had before it grew.
+std::optional<HeldRows> index_before_growth(const cache::Store& store, const BuildRecord& build,
+                                            const v1::GetIndexRequest& request) {
+  const uint32_t count = build.summary().edition().rows();
+  if (build.grown().blobs().empty() || request.base_rows() >= count) return std::nullopt;
+  std::vector<std::string> grown;
+  const absl::Status status =
+      for_each_chunk<internal::Ids>(store, build.grown(), [&](const internal::Ids& chunk) {
+        grown.insert(grown.end(), chunk.ids().begin(), chunk.ids().end());
+        return absl::OkStatus();
+      });
+  if (!status.ok() || count - request.base_rows() > grown.size()) return std::nullopt;
+  const std::set<std::string_view> later(grown.end() - (count - request.base_rows()), grown.end());
+  HeldRows held{RowReader(store, build).all().value_or(cache::Rows())};
+  std::erase_if(held.rows, [&](const Row& row) { return later.contains(row.id.view()); });
+  if (cache::Tree::over(held.rows).root.view() != request.base()) return std::nullopt;
+  return held;
 }
 
-absl::Status send_changes(const cache::Store& store, const BuildRecord& base,
-                          const BuildRecord& build, Send<v1::IndexChanges> send) {
-  RowReader old_rows(store, base);
-  RowReader new_rows(store, build);
+absl::StatusOr<BuildRecord> find_located(const Catalogue& catalogue, const v1::EditionName& name) {
+  absl::StatusOr<BuildRecord> build = catalogue.find_build(name);
+  if (!build.ok() || name.root().empty() || name.root() == build->summary().edition().root())
+    return build;
+  return absl::AbortedError("the edition has grown since it was located");
+}
+
+absl::Status send_changes(auto old_rows, RowReader new_rows, Send<v1::IndexChanges> send) {
   v1::IndexChanges changes;
-  changes.set_from_base(base.has_summary());
+  changes.set_from_base(old_rows.size() != 0);
   for (uint32_t from = 0, to = 0; from < old_rows.size() || to < new_rows.size();) {
     const bool has_old = from < old_rows.size();
     const bool has_new = to < new_rows.size();
     const absl::StatusOr<Row> old_row = has_old ? old_rows.at(from) : Row{};
     const absl::StatusOr<Row> new_row = has_new ? new_rows.at(to) : Row{};
-    if (!old_row.ok() || !new_row.ok()) return damaged_release();
+    if (!old_row.ok()) return old_row.status();
+    if (!new_row.ok()) return new_row.status();
 
     if (has_old && has_new && *old_row == *new_row) {
       ++from;
@@ -52,6 +76,79 @@ absl::Status send_changes(const cache::Store& store, const BuildRecord& base,
   }
   return send(changes);
 }
+
+// Sends blobs as Frames describes.
+class FrameSender {
+ public:
+  FrameSender(const cache::Store& store, const v1::Edition& edition, Send<v1::Frames> send)
+      : store_(store), send_(send) {
+    if (!edition.target().has_mesa()) return;
+    one_frame_.reset(ZSTD_createCCtx());
+    ZSTD_CCtx_setParameter(one_frame_.get(), ZSTD_c_compressionLevel, kOneFrameLevel);
+    ZSTD_CCtx_setParameter(one_frame_.get(), ZSTD_c_windowLog, kOneFrameWindowBits);
+  }
+
+  absl::Status add(const cache::Digest& blob) {
+    names_.push_back(cache::blob_name(blob.view()));
+    return names_.size() < kBlobsAhead ? absl::OkStatus() : read_named();
+  }
+
+  absl::Status finish() {
+    absl::Status status = read_named();
+    if (status.ok() && one_frame_) status = compress("", ZSTD_e_end);
+    return status.ok() ? send(std::move(pending_)) : status;
+  }
+
+ private:
+  static constexpr size_t kBlobsAhead = 256;
+  static constexpr int kOneFrameLevel = 9;
+  static constexpr int kOneFrameWindowBits = 24;
+
+  absl::Status read_named() {
+    store_.prefetch(names_);
+    for (const std::string& name : std::exchange(names_, {})) {
+      const std::string_view digest = std::string_view(name).substr(1);
+      const auto bytes = one_frame_ ? store_.read_blob(digest) : store_.read_frame(digest);
+      if (!bytes) return bytes.failure(damaged_release());
+      absl::Status status = one_frame_ ? compress(*bytes, ZSTD_e_continue) : absl::OkStatus();
+      if (!one_frame_) pending_ += *bytes;
+      if (pending_.size() > protocol::kPieceBytes) {
+        pending_ = std::string(protocol::send_leading_pieces(pending_, [&](std::string piece) {
+          if (status.ok()) status = send(std::move(piece));
+        }));
+      }
+      if (!status.ok()) return status;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status compress(std::string_view bytes, ZSTD_EndDirective directive) {
+    ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
+    buffer_.resize(ZSTD_CStreamOutSize());
+    size_t left = 0;
+    do {
+      ZSTD_outBuffer output{buffer_.data(), buffer_.size(), 0};
+      left = ZSTD_compressStream2(one_frame_.get(), &output, &input, directive);
+      if (ZSTD_isError(left)) return absl::InternalError(ZSTD_getErrorName(left));
+      pending_.append(buffer_.data(), output.pos);
+    } while (directive == ZSTD_e_end ? left != 0 : input.pos < input.size);
+    return absl::OkStatus();
+  }
+
+  absl::Status send(std::string bytes) const {
+    v1::Frames frames;
+    frames.set_bytes(std::move(bytes));
+    return send_(frames);
+  }
+
+  const cache::Store& store_;
+  const Send<v1::Frames> send_;
+  // Null if each blob goes as it is stored.
+  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> one_frame_{nullptr, ZSTD_freeCCtx};
+  std::vector<std::string> names_;
+  std::string buffer_;
+  std::string pending_;
+};
 
 }  // namespace
 
@@ -80,42 +177,46 @@ absl::StatusOr<v1::Location> locate(const Catalogue& catalogue, const KeyRing& k
 
 absl::Status send_index(const Catalogue& catalogue, const v1::GetIndexRequest& request,
                         Send<v1::IndexChanges> send) {
-  const absl::StatusOr<BuildRecord> build = catalogue.find_build(request.edition());
+  const absl::StatusOr<BuildRecord> build = find_located(catalogue, request.edition());
   if (!build.ok()) return build.status();
   const cache::Store& store = catalogue.store();
-  return send_changes(store, find_base(store, build->summary().edition(), request.base()), *build,
-                      send);
+  const RowReader rows(store, *build);
+  if (request.base().empty()) return send_changes(HeldRows(), rows, send);
+
+  const v1::Edition& edition = build->summary().edition();
+  const auto releases = catalogue.list_records(cache::Title::parse(edition.title()).value());
+  if (!releases.ok()) return releases.status();
+  for (const internal::ReleaseRecord& release : *releases) {
+    for (const BuildRecord& other : release.builds()) {
+      if (other.summary().edition().root() == request.base())
+        return send_changes(RowReader(store, other), rows, send);
+    }
+  }
+  for (const internal::ReleaseRecord& release : *releases) {
+    const BuildRecord* const other = build_for(release, edition.target());
+    if (auto base = other ? index_before_growth(store, *other, request) : std::nullopt)
+      return send_changes(*std::move(base), rows, send);
+  }
+  return send_changes(HeldRows(), rows, send);
 }
 
 absl::Status send_blobs(const Catalogue& catalogue, const v1::DownloadRequest& request,
                         Send<v1::Frames> send) {
-  const absl::StatusOr<BuildRecord> build = catalogue.find_build(request.edition());
+  const absl::StatusOr<BuildRecord> build = find_located(catalogue, request.edition());
   if (!build.ok()) return build.status();
-  RowReader rows(catalogue.store(), *build);
-  v1::Frames frames;
-  absl::Status status;
-  const auto send_piece = [&](std::string bytes) {
-    frames.set_bytes(std::move(bytes));
-    if (status.ok()) status = send(frames);
-  };
-
-  std::string pending;
+  const cache::Store& store = catalogue.store();
+  RowReader rows(store, *build);
+  FrameSender sender(store, build->summary().edition(), send);
   for (uint64_t least = 0; const uint32_t position : request.rows()) {
     if (position < least || position >= rows.size()) {
       return absl::InvalidArgumentError("the rows must ascend, and lie in the index");
     }
     least = uint64_t{position} + 1;
     const absl::StatusOr<Row> row = rows.at(position);
-    const auto frame = row.ok() ? catalogue.store().read_frame(row->blob.view()) : std::nullopt;
-    if (!frame) return damaged_release();
-    pending += *frame;
-    if (pending.size() > protocol::kPieceBytes) {
-      pending = std::string(protocol::send_leading_pieces(pending, send_piece));
-    }
+    const absl::Status status = row.ok() ? sender.add(row->blob) : row.status();
     if (!status.ok()) return status;
   }
-  send_piece(std::move(pending));
-  return status;
+  return sender.finish();
 }
 
 absl::StatusOr<v1::Step> measure_step(const Catalogue& catalogue,
@@ -131,11 +232,12 @@ absl::StatusOr<v1::Step> measure_step(const Catalogue& catalogue,
   const cache::Store& store = catalogue.store();
   v1::Step step;
   cache::Rows added;
-  absl::Status status = send_changes(store, *base, *build, [&](const v1::IndexChanges& changes) {
+  const auto count = [&](const v1::IndexChanges& changes) {
     step.set_bytes(step.bytes() + changes.ByteSizeLong());
     cache::append_rows(added, changes.added());
     return absl::OkStatus();
-  });
+  };
+  absl::Status status = send_changes(RowReader(store, *base), RowReader(store, *build), count);
   if (!status.ok()) return status;
   const absl::StatusOr<cache::Rows> old_rows = RowReader(store, *base).all();
   if (!old_rows.ok()) return old_rows.status();
@@ -143,8 +245,8 @@ absl::StatusOr<v1::Step> measure_step(const Catalogue& catalogue,
   const cache::RowsByBlob held(*old_rows);
   for (const uint32_t position : cache::BlobLayout::of(added).first_rows) {
     if (held.find(added[position].blob)) continue;
-    const std::optional<std::string> frame = store.read_frame(added[position].blob.view());
-    if (!frame) return damaged_release();
+    const cache::Found<std::string> frame = store.read_frame(added[position].blob.view());
+    if (!frame) return frame.failure(damaged_release());
     step.set_blobs(step.blobs() + 1);
     step.set_bytes(step.bytes() + frame->size());
   }

@@ -26,34 +26,23 @@ constexpr int kFailuresListed = 100;
 
 class EditionBuilder {
  public:
-  explicit EditionBuilder(const EditionOrder& order) : order_(order) {}
+  explicit EditionBuilder(const EditionOrder& order) : order_(order), writer_(order) {}
   ~EditionBuilder() { cancellation_.request_stop(); }
 
   absl::StatusOr<internal::BuildRecord> build() {
     absl::Status status = for_each_chunk<internal::Shaders>(
         order_.store, order_.release.shaders(), [&](const internal::Shaders& chunk) {
           for (const v1::Shader& shader : chunk.shaders()) {
-            start(shader);
+            if (is_for_target(shader)) start(shader);
             if (absl::Status taken = take_until(kJobsAhead); !taken.ok()) return taken;
           }
           return order_.is_cancelled() ? cancelled() : absl::OkStatus();
         });
     if (status.ok()) status = take_until(0);
     if (!status.ok()) return status;
-    costs_.close();
-
-    v1::Release::Build& summary = *build_.mutable_summary();
-    summary.set_target(order_.label);
-    v1::Edition& edition = *summary.mutable_edition();
-    edition.set_title(order_.title.name());
-    edition.set_release(order_.release.name());
-    edition.set_contents(order_.release.contents());
-    *edition.mutable_target() = order_.target;
-    edition.set_compiler(cache::compiler_identity().bytes());
-    cache::seal_index(rows_, edition);
-    *build_.mutable_index() = order_.blobs.add_rows(rows_);
+    internal::BuildRecord build = writer_.finish(rows_, cache::compiler_identity().bytes());
     // Devices would take an empty pack in place of one that works.
-    if (summary.binaries() != 0 || summary.failures() != 0) return build_;
+    if (build.summary().binaries() != 0 || build.summary().failures() != 0) return build;
     return absl::InvalidArgumentError(absl::StrCat("the release has nothing for ", order_.label,
                                                    ", which takes only ",
                                                    order_.target.opencl() ? "kernels" : "shaders"));
@@ -65,6 +54,11 @@ class EditionBuilder {
     Request request;
     std::future<Results> results;
   };
+
+  bool is_for_target(const v1::Shader& shader) const {
+    return shader.audience() != (order_.target.has_mali() ? v1::Shader::AUDIENCE_WITH_DOUBLES
+                                                          : v1::Shader::AUDIENCE_WITHOUT_DOUBLES);
+  }
 
   // A title may have both shaders and kernels, and each target takes its own kind.
   bool suits_target(v1::Stage stage) const {
@@ -132,37 +126,24 @@ class EditionBuilder {
 
   void note(const v1::Shader& shader, const v1::Result& result) {
     if (protocol::has_succeeded(result) && !result.has_artifact()) return;
-    v1::Cost& cost = *costs_.open_chunk().add_costs();
+    v1::Cost cost;
     *cost.mutable_shader() = shader;
     cost.set_entry(result.entry());
     cost.set_stage(result.stage());
-    v1::Release::Build& summary = *build_.mutable_summary();
-    v1::Publication& publication = order_.publication;
+    cost.set_outcome(result.outcome());
     if (result.has_artifact()) {
-      cost.set_outcome(v1::OUTCOME_CACHED);
       cost.set_key(result.key());
       cost.set_binary_sha256(result.artifact().binary().sha256());
       *cost.mutable_stats() = result.artifact().stats();
-      summary.set_binaries(summary.binaries() + 1);
-      publication.set_compiled(publication.compiled() + (result.outcome() == v1::OUTCOME_COMPILED));
     } else {
-      cost.set_outcome(result.outcome());
       cost.set_message(result.message());
-      summary.set_failures(summary.failures() + 1);
-      publication.set_failed(publication.failed() + 1);
-      if (publication.failures_size() < kFailuresListed &&
-          publication.ByteSizeLong() < protocol::kPieceBytes) {
-        v1::Publication::Failure& failure = *publication.add_failures();
-        failure.set_target(order_.label);
-        *failure.mutable_shader() = cost;
-      }
     }
-    costs_.added(cost);
+    writer_.note(std::move(cost));
   }
 
   absl::Status add_rows(const Request& request, const Results& results) {
     const auto record = order_.store.find_module(order_.title, request.module_digest);
-    if (!record) return damaged_release();
+    if (!record) return record.failure(damaged_release());
     const auto constants = cache::select_constants(*record, request.selection);
     if (!constants.ok()) return constants.status();
 
@@ -180,8 +161,8 @@ class EditionBuilder {
   }
 
   absl::Status add_alias(const Digest& file_digest) {
-    const std::optional<std::string> file = order_.store.read_blob(file_digest.view());
-    if (!file) return damaged_release();
+    const cache::Found<std::string> file = order_.store.read_blob(file_digest.view());
+    if (!file) return file.failure(damaged_release());
     const absl::StatusOr<v1::Program> program = protocol::read_program(*file);
     if (!program.ok()) return program.status();
     if (const std::optional<Digest> alias = cache::program_alias(*program)) {
@@ -191,8 +172,7 @@ class EditionBuilder {
   }
 
   const EditionOrder& order_;
-  internal::BuildRecord build_;
-  ListWriter<v1::Costs> costs_{order_.blobs, *build_.mutable_costs()};
+  BuildWriter writer_;
   cache::Rows rows_;
 
   std::deque<Pending> pending_;
@@ -202,6 +182,46 @@ class EditionBuilder {
 };
 
 }  // namespace
+
+absl::Status BuildWriter::resume(const internal::BuildRecord& base) {
+  *build_.mutable_summary() = base.summary();
+  *build_.mutable_costs() = base.costs();
+  return costs_.resume(order_.store);
+}
+
+void BuildWriter::note(v1::Cost cost) {
+  v1::Release::Build& summary = *build_.mutable_summary();
+  v1::Publication& publication = order_.publication;
+  if (!cost.key().empty()) {
+    summary.set_binaries(summary.binaries() + 1);
+    publication.set_compiled(publication.compiled() + (cost.outcome() == v1::OUTCOME_COMPILED));
+    cost.set_outcome(v1::OUTCOME_CACHED);
+  } else {
+    summary.set_failures(summary.failures() + 1);
+    publication.set_failed(publication.failed() + 1);
+    if (publication.failures_size() < kFailuresListed &&
+        publication.ByteSizeLong() < protocol::kPieceBytes) {
+      v1::Publication::Failure& failure = *publication.add_failures();
+      failure.set_target(order_.label);
+      *failure.mutable_shader() = cost;
+    }
+  }
+  costs_.added(*costs_.open_chunk().add_costs() = std::move(cost));
+}
+
+internal::BuildRecord BuildWriter::finish(cache::Rows& rows, const std::string& compiler) {
+  costs_.close();
+  build_.mutable_summary()->set_target(order_.label);
+  v1::Edition& edition = *build_.mutable_summary()->mutable_edition();
+  edition.set_title(order_.title.name());
+  edition.set_release(order_.release.name());
+  edition.set_contents(order_.release.contents());
+  *edition.mutable_target() = order_.target;
+  edition.set_compiler(compiler);
+  cache::seal_index(rows, edition);
+  *build_.mutable_index() = order_.blobs.add_rows(rows);
+  return build_;
+}
 
 absl::StatusOr<internal::BuildRecord> build_edition(const EditionOrder& order) {
   return EditionBuilder(order).build();

@@ -24,6 +24,23 @@ struct EditionOrder {
   v1::Publication& publication;
 };
 
+// What every kind of edition has: a cost for each thing that was built or left out, and an index.
+class BuildWriter {
+ public:
+  explicit BuildWriter(const EditionOrder& order) : order_(order) {}
+
+  // Starts from the costs of another build.
+  absl::Status resume(const internal::BuildRecord& base);
+  // One with a key was built. Its outcome says whether that was just now.
+  void note(v1::Cost cost);
+  internal::BuildRecord finish(cache::Rows& rows, const std::string& compiler);
+
+ private:
+  const EditionOrder& order_;
+  internal::BuildRecord build_;
+  ListWriter<v1::Costs> costs_{order_.blobs, *build_.mutable_costs()};
+};
+
 // Fails for a fault that trying again may cure, such as a crash. No release keeps such a failure.
 absl::StatusOr<internal::BuildRecord> build_edition(const EditionOrder& order);
 

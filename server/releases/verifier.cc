@@ -35,9 +35,9 @@ struct Check {
 
   absl::StatusOr<Verdict> operator()(WorkerProcess& worker) const {
     if (cancellation.stop_requested()) return cancelled();
-    const std::optional<std::string> module = read_module();
+    const cache::Found<std::string> module = read_module();
     absl::StatusOr<WorkerRequest> request = make_request();
-    if (!module) return damaged_release();
+    if (!module) return module.failure(damaged_release());
     if (!request.ok()) return request.status();
     request->set_hang_seconds(kHangShare * worker.options().time_limit.count());
 
@@ -53,10 +53,11 @@ struct Check {
   }
 
   // A program is not built again.
-  std::optional<std::string> read_module() const {
+  cache::Found<std::string> read_module() const {
     const auto digest = Digest::from_bytes(cost.shader().module_sha256(), "module");
     if (!digest.ok()) return std::nullopt;
     const auto record = store.find_module(title, *digest);
+    if (!record.outage().ok()) return record.outage();
     if (record && record->has_built_module()) return record->built_module();
     return store.read_blob(digest->view());
   }
@@ -68,8 +69,8 @@ struct Check {
     *settings.mutable_state() = cost.shader().state();
     const auto resolved = cache::ResolvedSettings::resolve(std::move(settings));
     if (!resolved.ok()) return resolved.status();
-    std::optional<std::string> binary = store.read_blob(cost.binary_sha256());
-    if (!binary) return damaged_release();
+    cache::Found<std::string> binary = store.read_blob(cost.binary_sha256());
+    if (!binary) return binary.failure(damaged_release());
 
     WorkerRequest request;
     request.set_action(WorkerRequest::ACTION_VERIFY);
