@@ -4,12 +4,15 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
-#include <map>
 
 #include "cache/key.h"
+#include "cache/title.h"
 #include "client/releases.h"
+#include "client/report/pairing.h"
 
 namespace kiln::report {
 namespace {
@@ -20,7 +23,7 @@ bool has_code(const std::optional<v1::Cost>& cost) { return cost && cost->has_st
 
 const Build* build_for(const v1::Release& release, const v1::Target& target) {
   for (const Build& build : release.builds()) {
-    if (build.edition().target().SerializeAsString() == target.SerializeAsString()) return &build;
+    if (cache::same_target(build.edition().target(), target)) return &build;
   }
   return nullptr;
 }
@@ -32,48 +35,6 @@ v1::EditionName name_of(const v1::Edition& edition) {
   *name.mutable_target() = edition.target();
   return name;
 }
-
-// The rest would take most of a large report's memory.
-v1::Cost shown_part_of(const v1::Cost& whole) {
-  v1::Cost cost;
-  cost.mutable_shader()->set_label(whole.shader().label());
-  cost.set_entry(whole.entry());
-  cost.set_stage(whole.stage());
-  cost.set_outcome(whole.outcome());
-  if (whole.has_stats()) *cost.mutable_stats() = whole.stats();
-  if (!whole.message().empty()) cost.set_message(whole.message());
-  return cost;
-}
-
-// Shaders pair up by label and entry point, and those that share both pair in their order.
-class Pairing {
- public:
-  absl::Status add(client::Connection& connection, const Build& build,
-                   std::optional<v1::Cost> Shader::* side) {
-    v1::ListCostsRequest request;
-    *request.mutable_edition() = name_of(build.edition());
-    std::map<Name, size_t> seen;
-    return connection.stream<v1::Costs>(request, [&](const v1::Costs& costs) {
-      for (const v1::Cost& cost : costs.costs()) {
-        const Name name{cost.shader().label(), cost.entry(), cost.stage()};
-        shaders_[{name, seen[name]++}].*side = shown_part_of(cost);
-      }
-      return absl::OkStatus();
-    });
-  }
-
-  std::vector<Shader> take() {
-    std::vector<Shader> shaders;
-    shaders.reserve(shaders_.size());
-    for (auto& [name, shader] : shaders_) shaders.push_back(std::move(shader));
-    return shaders;
-  }
-
- private:
-  using Name = std::tuple<std::string, std::string, v1::Stage>;
-
-  std::map<std::pair<Name, size_t>, Shader> shaders_;
-};
 
 void put_in_order(TargetCosts& costs) {
   const Metric metric = costs.main_metric();
@@ -93,8 +54,16 @@ void put_in_order(TargetCosts& costs) {
 absl::StatusOr<TargetCosts> fetch_target(client::Connection& connection, const Question& question,
                                          const Build* earlier, const Build& build) {
   Pairing pairing;
-  absl::Status status = pairing.add(connection, build, &Shader::after);
-  if (earlier != nullptr) status.Update(pairing.add(connection, *earlier, &Shader::before));
+  const auto add = [&](const Build& one, Pairing::Side side) {
+    v1::ListCostsRequest request;
+    *request.mutable_edition() = name_of(one.edition());
+    return connection.stream<v1::Costs>(request, [&](const v1::Costs& costs) {
+      for (const v1::Cost& cost : costs.costs()) pairing.add(cost, side);
+      return absl::OkStatus();
+    });
+  };
+  absl::Status status = add(build, Pairing::Side::kAfter);
+  if (earlier != nullptr) status.Update(add(*earlier, Pairing::Side::kBefore));
   v1::MeasureStepRequest request;
   *request.mutable_to() = name_of(build.edition());
   if (earlier != nullptr) request.set_from(earlier->edition().release());
@@ -108,32 +77,14 @@ absl::StatusOr<TargetCosts> fetch_target(client::Connection& connection, const Q
 
 }  // namespace
 
-std::string name_of(Metric metric) {
-  return std::array{"cycles", "instructions", "registers", "spills",
-                    "code_bytes"}[static_cast<size_t>(metric)];
-}
-
 std::string name_of(Change change) {
   return std::array{
       "broken", "worse", "better", "mended", "added", "removed", "same"}[static_cast<size_t>(
       change)];
 }
 
-std::optional<double> measure(const v1::ShaderStats& stats, Metric metric) {
-  switch (metric) {
-    case Metric::kInstructions: return stats.instructions();
-    case Metric::kRegisters: return stats.registers();
-    case Metric::kSpills: return stats.spills();
-    case Metric::kCodeBytes: return stats.code_bytes();
-    case Metric::kCycles: break;
-  }
-  if (!stats.has_limiting_unit()) return std::nullopt;
-  return std::max({stats.fma_cycles(), stats.cvt_cycles(), stats.sfu_cycles(),
-                   stats.load_store_cycles(), stats.varying_cycles(), stats.texture_cycles()});
-}
-
 std::optional<double> measure(const std::optional<v1::Cost>& cost, Metric metric) {
-  return has_code(cost) ? measure(cost->stats(), metric) : std::nullopt;
+  return has_code(cost) ? protocol::measure(cost->stats(), metric) : std::nullopt;
 }
 
 double growth(double before, double after) {
@@ -206,15 +157,21 @@ absl::StatusOr<Costs> fetch_costs(client::Connection& connection, const Question
                        : v1::Release();
   if (!earlier.ok()) return earlier.status();
 
-  Costs costs{.title = release->builds(0).edition().title(), .release = release->name()};
+  Costs costs{.title = cache::Title::parse(question.title).value().name(),
+              .release = release->name()};
   if (question.earlier) costs.earlier_release = earlier->name();
   std::vector<v1::Target> targets = question.targets;
   if (targets.empty()) {
     for (const Build& build : release->builds()) targets.push_back(build.edition().target());
+    std::erase_if(targets, std::mem_fn(&v1::Target::has_mesa));
     for (const Build& build : earlier->builds()) {
-      if (build_for(*release, build.edition().target()) == nullptr)
+      const v1::Target& target = build.edition().target();
+      if (!target.has_mesa() && build_for(*release, target) == nullptr)
         costs.dropped_targets.push_back(build.target());
     }
+  }
+  if (targets.empty() || std::ranges::any_of(targets, &v1::Target::has_mesa)) {
+    return absl::FailedPreconditionError("only Kiln's own targets have costs; Mesa reports none");
   }
   for (const v1::Target& target : targets) {
     const Build* const build = build_for(*release, target);

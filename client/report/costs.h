@@ -5,22 +5,18 @@
 #include <absl/status/statusor.h>
 #include <kiln/v1/releases.pb.h>
 
-#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "client/connection.h"
+#include "proto/figures.h"
 
 namespace kiln::report {
 
-// Less is better in each. Cycles are those of the limiting unit, and only a GPU has them.
-enum class Metric : uint8_t { kCycles, kInstructions, kRegisters, kSpills, kCodeBytes };
-inline constexpr std::array kMetrics = {Metric::kCycles, Metric::kInstructions, Metric::kRegisters,
-                                        Metric::kSpills, Metric::kCodeBytes};
-std::string name_of(Metric metric);
-std::optional<double> measure(const v1::ShaderStats& stats, Metric metric);
+using protocol::kMetrics;
+using protocol::Metric;
 
 // In the order that a reader cares about them.
 enum class Change : uint8_t { kBroken, kWorse, kBetter, kMended, kAdded, kRemoved, kSame };
