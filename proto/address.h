@@ -13,7 +13,13 @@ namespace kiln::protocol {
 
 class Address {
  public:
+  Address() = default;
   static absl::StatusOr<Address> parse(const std::string& text);
+
+  bool is_unix() const { return !socket_path_.empty(); }
+  // Empty for a Unix socket. An IPv6 number keeps its brackets.
+  const std::string& host() const { return host_; }
+  uint16_t port() const { return port_; }
 
   // Whether only this machine can reach it: a Unix socket, `localhost` or a loopback number.
   bool is_local() const;
@@ -27,11 +33,8 @@ class Address {
   std::string uri() const;
 
  private:
-  Address() = default;
-
   // Empty for TCP.
   std::string socket_path_;
-  // An IPv6 number keeps its brackets.
   std::string host_;
   uint16_t port_ = 0;
 };
