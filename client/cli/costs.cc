@@ -68,8 +68,8 @@ void print_as_json(const report::Costs& costs, const std::vector<std::string>& b
 }
 
 Figure figure_of(const Shader& shader, Metric metric) {
-  const std::optional<double> before = measure(shader.before, metric);
-  const std::optional<double> after = measure(shader.after, metric);
+  const std::optional<double> before = report::measure(shader.before, metric);
+  const std::optional<double> after = report::measure(shader.after, metric);
   if (!after) return {"-"};
   const bool has_changed = before && before != after;
   return {report::format_number(*after) +

@@ -1,1 +1,0 @@
-target_sources(kiln_report PRIVATE ../report/pairing.cc)
