@@ -1,0 +1,25 @@
+// Watches Mesa use a cache that has a file for each key.
+
+#pragma once
+
+#include <filesystem>
+#include <set>
+
+namespace kiln::mesa {
+
+struct Lookups {
+  // Whether they were found or not.
+  std::set<std::filesystem::path> files;
+  bool has_miss = false;
+};
+
+// Has drivers that start from now on keep their cache in `folder`.
+void watch_cache(const std::filesystem::path& folder);
+
+// Those since the last call.
+Lookups take_lookups();
+
+// Returns once Mesa has written all that it has queued.
+void wait_for_writers();
+
+}  // namespace kiln::mesa
