@@ -2,17 +2,15 @@
 
 #pragma once
 
-#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 #include <kiln/internal/worker.pb.h>
-#include <sys/types.h>
 
 #include <chrono>
 #include <filesystem>
 #include <optional>
 #include <string>
 
-#include "cache/file.h"
+#include "server/supervised_process.h"
 
 namespace kiln::server {
 
@@ -23,17 +21,13 @@ struct WorkerOptions {
   uint64_t memory_limit_mib = 2048;
 };
 
-using StillWanted = absl::FunctionRef<bool()>;
-
 // For one thread, which must outlive the process: the kernel kills a worker whose starter is gone.
 class WorkerProcess {
  public:
   explicit WorkerProcess(WorkerOptions options) : options_(std::move(options)) {}
-  WorkerProcess(const WorkerProcess&) = delete;
-  ~WorkerProcess();
 
   // False before the first call, and once the process has gone with all that it had loaded.
-  bool is_running();
+  bool is_running() { return process_.is_running(); }
 
   // Starts a process if none is running. Fails, leaving none, if it dies, passes a limit or is no
   // longer wanted (Cancelled). The compiler's refusals are replies, not failures.
@@ -44,23 +38,16 @@ class WorkerProcess {
   // another purpose, or will. With no title, the process is for Kiln's own code alone.
   void lend_to(const std::optional<std::string>& title);
   // The next call starts another process.
-  void retire();
+  void retire() { process_.stop(); }
 
   const WorkerOptions& options() const { return options_; }
 
  private:
-  class Watch;
-
-  absl::Status spawn();
   absl::Status start(StillWanted still_wanted);
-  absl::Status fail(const Watch& watch);
-  // Returns the wait status.
-  int stop();
 
   const WorkerOptions options_;
-  std::optional<pid_t> pid_;
   std::optional<std::string> borrower_;
-  cache::Descriptor socket_;
+  SupervisedProcess process_;
 };
 
 // A run of requests about one module, which is sent only when the worker lacks it.

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdint>
-#include <cstring>
 #include <span>
 #include <string>
 
@@ -34,25 +33,23 @@ bool receive_bytes(int socket, std::span<char> bytes, KeepWaiting keep_waiting) 
 
 }  // namespace
 
-bool send_message(int socket, const google::protobuf::MessageLite& message,
-                  KeepWaiting keep_waiting) {
-  std::string frame(sizeof(Length), '\0');
-  if (!message.AppendToString(&frame) || frame.size() > kMaxMessageBytes) return false;
-  const Length length = frame.size() - sizeof(Length);
-  std::memcpy(frame.data(), &length, sizeof length);
-  return transfer(frame, keep_waiting, [&](std::span<char> rest) {
+bool send_frame(int socket, std::string bytes, KeepWaiting keep_waiting) {
+  if (bytes.size() > kMaxMessageBytes) return false;
+  const Length length = bytes.size();
+  bytes.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
+  return transfer(bytes, keep_waiting, [&](std::span<char> rest) {
     return send(socket, rest.data(), rest.size(), MSG_NOSIGNAL);
   });
 }
 
-bool receive_message(int socket, google::protobuf::MessageLite& message, KeepWaiting keep_waiting) {
+bool receive_frame(int socket, std::string& bytes, KeepWaiting keep_waiting) {
   Length length = 0;
   if (!receive_bytes(socket, {reinterpret_cast<char*>(&length), sizeof length}, keep_waiting) ||
       length > kMaxMessageBytes) {
     return false;
   }
-  std::string body(length, '\0');
-  return receive_bytes(socket, body, keep_waiting) && message.ParseFromString(body);
+  bytes.resize(length);
+  return receive_bytes(socket, bytes, keep_waiting);
 }
 
 }  // namespace kiln::server

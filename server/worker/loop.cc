@@ -78,12 +78,11 @@ internal::WorkerReply answer(RequestHandler& handler, const internal::WorkerRequ
   watch_stack();
   enter_sandbox();
 
-  const auto forever = [] { return true; };
-  bool connected = send_message(kWorkerSocket, greeting, forever);
+  bool connected = send_message(kWorkerSocket, greeting, kForever);
   while (connected) {
     internal::WorkerRequest request;
-    connected = receive_message(kWorkerSocket, request, forever) &&
-                send_message(kWorkerSocket, answer(handler, request), forever);
+    connected = receive_message(kWorkerSocket, request, kForever) &&
+                send_message(kWorkerSocket, answer(handler, request), kForever);
   }
   // Exit handlers, such as LeakSanitizer's, need calls that the sandbox denies.
   std::_Exit(EXIT_SUCCESS);

@@ -33,13 +33,19 @@ void check(int result) {
 
 }  // namespace
 
-void enter_sandbox() {
+void enter_sandbox(std::span<const Allowance> also) {
   const std::unique_ptr<void, decltype(&seccomp_release)> filter(
       seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
   check(filter ? 0 : -ENOSYS);
   check(seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_TSYNC, 1));
   for (const int call : kAllowedCalls)
     check(seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW, call, 0));
+  for (const auto& [call, argument, mask, value] : also) {
+    const scmp_arg_cmp test{argument, SCMP_CMP_MASKED_EQ, mask, value};
+    check(seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, call, mask == 0 ? 0 : 1, &test));
+  }
+  // A filter cannot read its flags. Told that there is no such call, glibc uses clone.
+  check(seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3), 0));
 
   // abort() signals its own process.
   const scmp_arg_cmp is_self{.arg = 0, .op = SCMP_CMP_EQ, .datum_a = scmp_datum_t(getpid())};
