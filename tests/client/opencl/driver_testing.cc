@@ -61,6 +61,30 @@ cl_program Driver::from_source(const std::string& source) {
   return keep(create(clCreateProgramWithSource, context, 1, &text, nullptr), clReleaseProgram);
 }
 
+cl_program Driver::from_il(const std::string& addressing) {
+  const std::string text = folder.write("k.spvasm", R"(
+      OpCapability Addresses
+      OpCapability Kernel
+      OpMemoryModel )" + addressing + R"( OpenCL
+      OpEntryPoint Kernel %k "k"
+      OpDecorate %number SpecId 3
+      %void = OpTypeVoid
+      %int = OpTypeInt 32 0
+      %number = OpSpecConstant %int 7
+      %pointer = OpTypePointer CrossWorkgroup %int
+      %signature = OpTypeFunction %void %pointer
+      %k = OpFunction %void None %signature
+      %out = OpFunctionParameter %pointer
+      %start = OpLabel
+      OpStore %out %number
+      OpReturn
+      OpFunctionEnd)");
+  check(
+      run_program({"spirv-as", "--target-env", "spv1.1", text, "-o", folder / "k.spv"}).exit_code);
+  const std::string il = read_file(folder / "k.spv");
+  return keep(create(clCreateProgramWithIL, context, il.data(), il.size()), clReleaseProgram);
+}
+
 cl_program Driver::from_binary(const std::string& binary) {
   const size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());

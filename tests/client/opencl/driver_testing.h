@@ -79,6 +79,8 @@ class Driver : public testing::Test {
   cl_mem new_image(cl_image_format format, cl_image_desc description, cl_mem_flags flags = 0,
                    void* host = nullptr);
   cl_program from_source(const std::string& source);
+  // A kernel that stores specialisation constant 3. Its module is also left as `k.spv`.
+  cl_program from_il(const std::string& addressing);
   cl_program from_binary(const std::string& binary);
   // Throws the log if the build fails.
   cl_program built(cl_program program, const char* options = "");

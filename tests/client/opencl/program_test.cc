@@ -32,30 +32,6 @@ class Programs : public DriverWithDaemon {
                        nullptr, nullptr),
                 clReleaseProgram);
   }
-
-  // A kernel that stores specialisation constant 3.
-  cl_program from_il(const std::string& addressing) {
-    const std::string text = folder.write("k.spvasm", R"(
-      OpCapability Addresses
-      OpCapability Kernel
-      OpMemoryModel )" + addressing + R"( OpenCL
-      OpEntryPoint Kernel %k "k"
-      OpDecorate %number SpecId 3
-      %void = OpTypeVoid
-      %int = OpTypeInt 32 0
-      %number = OpSpecConstant %int 7
-      %pointer = OpTypePointer CrossWorkgroup %int
-      %signature = OpTypeFunction %void %pointer
-      %k = OpFunction %void None %signature
-      %out = OpFunctionParameter %pointer
-      %start = OpLabel
-      OpStore %out %number
-      OpReturn
-      OpFunctionEnd)");
-    check(run_program({"spirv-as", "--target-env", "spv1.1", text, "-o", folder / "k"}).exit_code);
-    const std::string il = read_file(folder / "k");
-    return keep(create(clCreateProgramWithIL, context, il.data(), il.size()), clReleaseProgram);
-  }
 };
 
 TEST_F(Programs, ACompileErrorIsInTheLogWithItsLine) {

@@ -97,30 +97,9 @@ TEST_F(Releases, ASizeThatWasNotPublishedRunsTheGeneralBinaryAndStartsNoDaemon) 
 }
 
 TEST_F(Releases, IlMatchesWithItsConstants) {
-  const std::string text = folder.write("k.spvasm", R"(
-      OpCapability Addresses
-      OpCapability Kernel
-      OpMemoryModel Physical64 OpenCL
-      OpEntryPoint Kernel %k "k"
-      OpDecorate %number SpecId 3
-      %void = OpTypeVoid
-      %int = OpTypeInt 32 0
-      %number = OpSpecConstant %int 7
-      %pointer = OpTypePointer CrossWorkgroup %int
-      %signature = OpTypeFunction %void %pointer
-      %k = OpFunction %void None %signature
-      %out = OpFunctionParameter %pointer
-      %start = OpLabel
-      OpStore %out %number
-      OpReturn
-      OpFunctionEnd)");
-  check(
-      run_program({"spirv-as", "--target-env", "spv1.1", text, "-o", folder / "k.spv"}).exit_code);
+  const cl_program program = from_il("Physical64");
   publish_and_sync(
       folder.write("kiln.toml", "[[shader]]\npath = 'k.spv'\nconstants = { 3 = [7, 8] }"));
-  const std::string il = read_file(folder / "k.spv");
-  const cl_program program =
-      keep(create(clCreateProgramWithIL, context, il.data(), il.size()), clReleaseProgram);
   const auto build_with = [&](int number) {
     check(clSetProgramSpecializationConstant(program, 3, sizeof number, &number));
     return clBuildProgram(program, 0, nullptr, "", nullptr, nullptr);
