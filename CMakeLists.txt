@@ -6,6 +6,8 @@ set(KILN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,und
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Cross.cmake)
+include(cmake/Install.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(compiler_core)
@@ -14,11 +16,13 @@ add_subdirectory(vulkan)
 add_subdirectory(server)
 add_subdirectory(mesa)
 add_subdirectory(client)
+add_subdirectory(deploy)
 add_subdirectory(examples/driver)
 add_subdirectory(examples/opencl)
 
 # Each program looks for the next beside itself.
-install(TARGETS kiln kilnd kiln-worker DESTINATION bin)
+install(TARGETS kiln DESTINATION bin)
+install(TARGETS kilnd kiln-worker DESTINATION bin COMPONENT server)
 
 if(KILN_BUILD_TESTS)
   enable_testing()

@@ -1,5 +1,6 @@
 #include "cache/key.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
 #include <utility>
@@ -60,6 +61,8 @@ bool same_target(const v1::Target& one, const v1::Target& other) {
 }
 
 std::string describe_target(const v1::Target& target) {
+  if (target.has_mesa())
+    return "mesa-" + absl::BytesToHexString(target.mesa().profile().substr(0, 6));
   for (const Preset& preset : list_presets()) {
     if (same_target(*resolve_target(preset.target), target)) return preset.target.name();
   }

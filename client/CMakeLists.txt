@@ -13,16 +13,16 @@ kiln_library(kiln_opencl_headers SOURCES headers.cc HIDES kiln_opencl_options)
 
 kiln_library(kiln_client SOURCES batch.cc connection.cc inputs.cc own_daemon.cc releases.cc
   USES kiln_digest kiln_protocol kiln_releases_proto kiln_system absl::function_ref
-  HIDES kiln_grpc kiln_opencl_headers Threads::Threads)
+  HIDES kiln_grpc kiln_keys kiln_opencl_headers Threads::Threads)
 
 kiln_library(kiln_farm_inputs SOURCES farm/capture.cc farm/foz.cc farm/manifest.cc farm/paths.cc
-  USES kiln_client HIDES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ZLIB::ZLIB)
+  USES kiln_client HIDES kiln_foz nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ZLIB::ZLIB)
 kiln_library(kiln_device_folder SOURCES device/folder.cc device/usage_file.cc
   USES kiln_pack kiln_usage_tally)
 kiln_library(kiln_sync SOURCES device/download.cc device/sync.cc
   USES kiln_client kiln_device_folder kiln_releases_proto HIDES PkgConfig::Zstd)
 
-kiln_library(kiln_report SOURCES report/budget.cc report/costs.cc report/page.cc
+kiln_library(kiln_report SOURCES report/budget.cc report/costs.cc report/page.cc report/pairing.cc
   USES kiln_client absl::str_format HIDES kiln_keys)
 kiln_library(kiln_picture SOURCES cli/picture.cc HIDES absl::strings PNG::PNG)
 
@@ -34,7 +34,7 @@ kiln_program(kiln
     cli/run_kernel.cc cli/screen.cc cli/stats.cc cli/targets.cc cli/upkeep.cc cli/zebins.cc
   USES kiln_client kiln_intel_zebin kiln_opencl_options kiln_picture kiln_presets kiln_runnable kiln_spirv_specialisation
     kiln_admin_proto kiln_devices_proto kiln_explain_proto kiln_report
-    kiln_farm_inputs kiln_sync absl::random_random absl::str_format absl::time CLI11::CLI11
+    kiln_farm_inputs kiln_manual kiln_sync absl::random_random absl::str_format absl::time CLI11::CLI11
     nlohmann_json::nlohmann_json)
 target_compile_definitions(kiln PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 

@@ -23,7 +23,9 @@ kiln_proto_library(kiln_explain_proto FILES kiln/v1/explain.proto USES kiln_serv
 kiln_proto_library(kiln_module_proto FILES kiln/internal/module.proto kiln/internal/origin.proto
   kiln/internal/verdict.proto USES kiln_service_proto)
 kiln_proto_library(kiln_internal_proto FILES kiln/internal/worker.proto USES kiln_module_proto)
-kiln_proto_library(kiln_replay_proto FILES kiln/internal/replay.proto USES kiln_profile_proto)
+kiln_proto_library(kiln_activity_proto FILES kiln/internal/activity.proto USES kiln_service_proto)
+kiln_proto_library(kiln_replay_proto FILES kiln/internal/replay.proto kiln/internal/replay_task.proto
+  USES kiln_profile_proto)
 kiln_proto_library(kiln_cluster_proto FILES kiln/internal/cluster.proto USES kiln_internal_proto)
 kiln_proto_library(kiln_store_proto FILES kiln/internal/release.proto
   USES kiln_module_proto kiln_releases_proto)

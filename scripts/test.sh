@@ -5,4 +5,5 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 scripts/build.sh --tests
+scripts/test-servers.sh
 ctest --preset release --parallel "$(nproc)" --no-tests=error --label-exclude corpus "$@"

@@ -1,9 +1,12 @@
 find_package(CLI11 REQUIRED)
 find_package(spdlog REQUIRED)
+find_package(tomlplusplus REQUIRED)
 find_package(gRPC REQUIRED CONFIG)
 pkg_check_modules(Seccomp REQUIRED IMPORTED_TARGET libseccomp)
 
 kiln_library(kiln_channel SOURCES worker/channel.cc USES kiln_internal_proto absl::function_ref)
+kiln_library(kiln_supervised_process SOURCES supervised_process.cc
+  USES kiln_system absl::function_ref protobuf::libprotobuf HIDES kiln_channel spdlog::spdlog)
 kiln_library(kiln_worker_loop SOURCES worker/loop.cc worker/sandbox.cc
   USES kiln_channel HIDES kiln_identity PkgConfig::Seccomp Threads::Threads)
 
@@ -13,8 +16,8 @@ kiln_library(kiln_differences SOURCES explain/differences.cc
   USES kiln_explain_proto kiln_module_proto HIDES kiln_keys kiln_protocol absl::str_format)
 
 kiln_program(kilnd
-  SOURCES batch_call.cc committer.cc daemon.cc fetch_ahead.cc main.cc refusal_memory.cc request.cc
-    result_writer.cc scheduler.cc service.cc worker_pool.cc worker_process.cc
+  SOURCES batch_call.cc committer.cc config.cc config_file.cc daemon.cc fetch_ahead.cc main.cc
+    refusal_memory.cc request.cc result_writer.cc scheduler.cc service.cc worker_pool.cc worker_process.cc
     admin/backup.cc admin/check.cc admin/references.cc admin/removal.cc admin/service.cc
     devices/activity_log.cc devices/errands.cc devices/service.cc
     explain/release_map.cc explain/service.cc explain/why.cc
@@ -23,9 +26,9 @@ kiln_program(kilnd
   USES kiln_admin_grpc absl::flat_hash_set absl::str_format
     kiln_channel kiln_devices_grpc kiln_differences kiln_explain_grpc kiln_usage_tally
     kiln_grpc kiln_health_proto kiln_identity kiln_keys kiln_module_record
-    kiln_pack kiln_presets kiln_protocol kiln_releases_grpc kiln_store kiln_system absl::time
-    CLI11::CLI11 gRPC::grpc++_reflection
-    spdlog::spdlog)
+    kiln_pack kiln_presets kiln_protocol kiln_releases_grpc kiln_store kiln_supervised_process
+    kiln_system absl::time
+    kiln_manual gRPC::grpc++_reflection spdlog::spdlog tomlplusplus::tomlplusplus)
 target_compile_definitions(kilnd PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 
 kiln_program(kiln-worker SOURCES worker/main.cc worker/verify.cc

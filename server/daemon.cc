@@ -7,16 +7,23 @@
 #include <grpc/health/v1/health.pb.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <future>
+
 #include "server/calls.h"
+#include "server/cluster/backing.h"
+#include "server/mesa/farm.h"
+#include "server/mesa/replayer.h"
 
 namespace kiln::server {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+// From the end of a call's work until its last bytes have left.
+constexpr std::chrono::milliseconds kTimeToSendAnswers(500);
 
 void enable_standard_services() {
   grpc::EnableDefaultHealthCheckService(true);
@@ -27,25 +34,40 @@ void enable_standard_services() {
 
 class GrpcDaemon final : public Daemon {
  public:
-  GrpcDaemon(std::unique_ptr<cache::Store> store, std::unique_ptr<KeyRing> keys,
+  GrpcDaemon(std::unique_ptr<Backing> backing, std::unique_ptr<Guard> guard,
              const DaemonOptions& options)
-      : store_(std::move(store)),
-        keys_(std::move(keys)),
-        scheduler_(*store_, options.workers, options.worker),
-        catalogue_(*store_),
-        calls_(*store_),
-        address_(options.listen) {
-    const Parts parts{calls_, *store_, scheduler_, catalogue_, *keys_, activity_};
-    services_.push_back(make_compile_service(parts, options.workers));
+      : backing_(std::move(backing)),
+        guard_(std::move(guard)),
+        store_(backing_->store()),
+        replayer_(options.mesa, options.worker, options.data_dir / "scratch"),
+        scheduler_(store_, {.workers = options.workers,
+                            .worker = options.worker,
+                            .events = events_,
+                            .queue = backing_->queue(),
+                            .run_task = std::bind_front(&Replayer::run, &replayer_)}),
+        catalogue_(store_),
+        mesa_(options.mesa, store_, scheduler_, catalogue_, replayer_.shelf(), events_),
+        listener_(options.listen),
+        calls_(store_, *guard_, listener_, events_) {
+    const Parts parts{calls_,     *guard_,          events_,   store_, scheduler_,
+                      catalogue_, backing_->keys(), activity_, mesa_};
+    services_.push_back(make_compile_service(parts));
+    services_.push_back(make_access_service(parts));
     services_.push_back(make_admin_service(parts, options.max_bytes));
     services_.push_back(make_device_service(parts));
     services_.push_back(make_explain_service(parts));
+    services_.push_back(make_mesa_service(parts));
     services_.push_back(make_release_service(parts));
   }
 
   ~GrpcDaemon() override {
-    store_->database().interrupt();
-    if (server_) server_->Shutdown(std::chrono::system_clock::now());
+    store_.database().interrupt();
+    if (shutdown_.valid()) {
+      grpc_server_cancel_all_calls(server_->c_server());
+      shutdown_.wait();
+    } else if (server_) {
+      server_->Shutdown(std::chrono::system_clock::now());
+    }
   }
 
   absl::Status listen(const std::filesystem::path& data_dir) {
@@ -53,57 +75,67 @@ class GrpcDaemon final : public Daemon {
     grpc_init();
     enable_standard_services();
     grpc::ServerBuilder builder;
-    int port = 0;
-    builder.AddListeningPort(address_.uri(), grpc::InsecureServerCredentials(), &port);
-    // A folder whose path is too long for a socket goes without.
-    const auto admin = protocol::Address::parse("unix:" + (data_dir / "admin.sock").string());
-    if (!address_.text().starts_with("unix:") && admin.ok()) {
-      builder.AddListeningPort(admin->uri(), grpc::InsecureServerCredentials());
-    }
+    absl::Status status = listener_.add_to(builder, guard_->options(), data_dir);
+    if (!status.ok()) return status;
     // Otherwise a second daemon on the port would silently take half of the clients.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     for (const auto& service : services_) builder.RegisterService(service.get());
     server_ = builder.BuildAndStart();
-    if (!server_) return absl::UnavailableError(absl::StrCat("cannot listen on ", address_.text()));
-    address_ = address_.with_port(port);
+    if (!server_)
+      return absl::UnavailableError(absl::StrCat("cannot listen on ", address().text()));
     return absl::OkStatus();
   }
 
-  protocol::Address address() const override { return address_; }
+  protocol::Address address() const override { return listener_.address(); }
   Clock::duration idle_time() const override { return calls_.idle_time(); }
 
+  void begin_draining() override {
+    server_->GetHealthCheckService()->Shutdown();
+    scheduler_.begin_draining();
+    shutdown_ = std::async(std::launch::async, [this] { server_->Shutdown(); });
+  }
+
+  // gRPC alone would also wait for idle clients to acknowledge, which may take them 20 seconds.
+  bool is_drained() const override {
+    return scheduler_.is_drained() &&
+           (shutdown_.wait_for(Clock::duration::zero()) == std::future_status::ready ||
+            calls_.idle_time() > kTimeToSendAnswers);
+  }
+
  private:
-  const std::unique_ptr<cache::Store> store_;
-  const std::unique_ptr<KeyRing> keys_;
+  const std::unique_ptr<Backing> backing_;
+  const std::unique_ptr<Guard> guard_;
+  cache::Store& store_;
+  ops::Events events_;
+  Replayer replayer_;
   Scheduler scheduler_;
   Catalogue catalogue_;
+  MesaFarm mesa_;
   ActivityLog activity_;
+  Listener listener_;
   Calls calls_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
-  protocol::Address address_;
   std::unique_ptr<grpc::Server> server_;
+  std::future<void> shutdown_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Daemon>> Daemon::start(const DaemonOptions& options) {
-  if (!options.listen.is_local()) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("refusing to listen on ", options.listen.text(),
-                     ": kilnd has no access control, so use unix:PATH or a loopback address"));
-  }
+  const absl::StatusOr<AccessOptions> access = resolve(options.access);
+  if (!access.ok()) return access.status();
+  if (absl::Status status = check_exposure(options.listen, *access); !status.ok()) return status;
   // gRPC would replace the socket, and leave its owner running with no clients.
   if (const std::optional<pid_t> owner = options.listen.find_listener()) {
     return absl::AlreadyExistsError(
         absl::StrCat("process ", *owner, " is already listening on ", options.listen.text()));
   }
-  auto store = cache::Store::open(options.data_dir / "store");
-  if (!store.ok()) return store.status();
-  // After the store, whose lock keeps a second daemon from making keys too.
-  auto keys = KeyRing::open(options.data_dir / "signing-keys");
-  if (!keys.ok()) return keys.status();
+  auto backing = Backing::open(options.data_dir, options.cluster);
+  if (!backing.ok()) return backing.status();
+  auto guard = Guard::open(*access, (*backing)->ledger());
+  if (!guard.ok()) return guard.status();
 
-  auto daemon = std::make_unique<GrpcDaemon>(*std::move(store), *std::move(keys), options);
+  auto daemon = std::make_unique<GrpcDaemon>(*std::move(backing), *std::move(guard), options);
   if (absl::Status status = daemon->listen(options.data_dir); !status.ok()) return status;
   return daemon;
 }

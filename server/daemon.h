@@ -8,6 +8,9 @@
 #include <memory>
 
 #include "proto/address.h"
+#include "server/access/options.h"
+#include "server/cluster/options.h"
+#include "server/mesa/options.h"
 #include "server/worker_process.h"
 
 namespace kiln::server {
@@ -18,6 +21,9 @@ struct DaemonOptions {
   size_t workers;
   uint64_t max_bytes;
   WorkerOptions worker;
+  AccessOptions access;
+  ClusterOptions cluster;
+  MesaOptions mesa;
 };
 
 // Serves until it is destroyed, which cancels all calls, reaps the workers and closes the store.
@@ -30,6 +36,10 @@ class Daemon {
   virtual protocol::Address address() const = 0;
   // The time since the last call ended, or zero while one runs.
   virtual std::chrono::steady_clock::duration idle_time() const = 0;
+
+  // Takes no more calls, and lets those that are running go on.
+  virtual void begin_draining() = 0;
+  virtual bool is_drained() const = 0;
 };
 
 }  // namespace kiln::server

@@ -11,7 +11,7 @@ function(kiln_test name)
   kiln_program(${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} PROPERTIES TIMEOUT 900 ${label})
 endfunction()
 
@@ -36,4 +36,5 @@ add_subdirectory(mesa_fleet)
 add_subdirectory(access)
 add_subdirectory(ops)
 add_subdirectory(cluster)
+add_subdirectory(deploy)
 add_subdirectory(benchmarks)

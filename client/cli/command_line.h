@@ -19,13 +19,18 @@ class CommandLine {
   // Commands that are added from now on come under this heading in the help, or are left out of it.
   void begin_group(std::string heading) { group_ = std::move(heading); }
 
+  // A word that only leads to others. Add them by both names, as in "token create".
+  void add_parent(const std::string& name, const std::string& description) {
+    add_command(name, description).require_subcommand(1);
+  }
+
   // The command's flags are those that `declare(CLI::App&, Flags&)` gives it. If there is a
   // `check_usage(const Flags&)`, it may throw a CLI::ParseError.
   template <typename Flags>
   void add(const std::string& name, const std::string& description,
            absl::StatusOr<Exit> (&command)(const DaemonFlags&, const Flags&)) {
     const auto flags = std::make_shared<Flags>();
-    CLI::App& app = *app_.add_subcommand(name, description)->group(group_);
+    CLI::App& app = add_command(name, description);
     declare(app, *flags);
     declare_daemon(app);
     app.callback([this, flags, &command] {
@@ -35,6 +40,7 @@ class CommandLine {
   }
 
  private:
+  CLI::App& add_command(const std::string& name, const std::string& description);
   // These may come before the command or after it. Returns the --server flag.
   CLI::Option* declare_daemon(CLI::App& app);
 

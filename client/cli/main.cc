@@ -4,9 +4,30 @@
 
 #include "client/cli/command_line.h"
 #include "client/cli/print.h"
+#include "client/mesa/commands.h"
+#include "compiler_core/targets/presets.h"
+#include "deploy/manual/manual.h"
 #include "proto/protocol.h"
 
 namespace kiln::cli {
+namespace {
+
+deploy::Manual manual() {
+  deploy::Manual manual{.section = 1, .last_sections = R"(.SH EXIT STATUS
+0 if nothing failed, 1 if anything did, and 2 for an unknown or missing flag.
+.SH SEE ALSO
+.BR kilnd (8),
+and the manual in
+.IR /usr/share/doc/kiln .
+)"};
+  for (const auto& presets : {list_host_presets(), list_presets()}) {
+    for (const Preset& preset : presets)
+      manual.suggestions["target"].push_back(preset.target.name());
+  }
+  return manual;
+}
+
+}  // namespace
 
 CLI::Validator utf8() {
   return {[](const std::string& text) { return protocol::is_utf8(text) ? "" : "is not UTF-8"; },
@@ -25,9 +46,14 @@ CommandLine::CommandLine() {
   app_.get_option("--title")->envname("KILN_TITLE");
   add_shader_commands(*this);
   add_fleet_commands(*this);
+  add_mesa_commands(*this);
 }
 
 Exit CommandLine::run(int argc, char** argv) {
+  if (deploy::asks_for_manual(argc, argv)) {
+    std::cout << answer_from_manual(app_, manual(), argc, argv);
+    return Exit::kSuccess;
+  }
   try {
     app_.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -38,6 +64,13 @@ Exit CommandLine::run(int argc, char** argv) {
   if (exit.ok()) return *exit;
   print_error(exit.status());
   return Exit::kFailure;
+}
+
+CLI::App& CommandLine::add_command(const std::string& name, const std::string& description) {
+  const size_t space = name.find(' ');
+  if (space == std::string::npos) return *app_.add_subcommand(name, description)->group(group_);
+  CLI::App* const parent = app_.get_subcommand(name.substr(0, space));
+  return *parent->add_subcommand(name.substr(space + 1), description)->group("Commands");
 }
 
 CLI::Option* CommandLine::declare_daemon(CLI::App& app) {

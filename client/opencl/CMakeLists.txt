@@ -25,12 +25,4 @@ file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/etc/OpenCL/vendors/kiln.icd
 set(KILN_ICD_DIR etc/OpenCL/vendors CACHE STRING
   "Where kiln.icd is installed: an absolute path, or one under the prefix")
 install(TARGETS kiln_opencl DESTINATION lib)
-# The file names the driver, whose place is known only once `--prefix` is.
-install(CODE "set(icd_dir [[${KILN_ICD_DIR}]])\nset(icd [[${CMAKE_CURRENT_BINARY_DIR}/kiln.icd]])")
-install(CODE [[
-  set(prefix "${CMAKE_INSTALL_PREFIX}/")
-  cmake_path(ABSOLUTE_PATH prefix NORMALIZE)
-  cmake_path(ABSOLUTE_PATH icd_dir BASE_DIRECTORY "${prefix}")
-  file(WRITE "${icd}" "${prefix}lib/$<TARGET_FILE_NAME:kiln_opencl>\n")
-  file(INSTALL "${icd}" DESTINATION "${icd_dir}")
-]])
+install_configured(kiln.icd.in ${KILN_ICD_DIR}/kiln.icd device)

@@ -9,5 +9,5 @@ target_compile_definitions(kiln_test_scripted_daemon
 add_dependencies(kiln_test_scripted_daemon scripted_worker)
 
 kiln_test(server_test
-  SOURCES api_test.cc daemon_test.cc scheduler_test.cc standard_services_test.cc
+  SOURCES api_test.cc config_test.cc daemon_test.cc scheduler_test.cc standard_services_test.cc
   USES kiln_grpc kiln_health_proto kiln_test_scripted_daemon)
