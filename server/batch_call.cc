@@ -120,6 +120,7 @@ class BatchCall {
     for (v1::Batch message; !cancellation_.stop_requested() && stream_.read(message);) {
       const absl::StatusOr<BatchPtr> batch = BatchHeader::parse(message);
       if (!batch.ok()) return batch.status();
+      if (method_ != BatchMethod::kCompile) prefetch(store_, **batch, message);
       if (pieces_.empty() && suits_fetch_ahead(message)) {
         fetch_ahead(store_, **batch, message, [&](const v1::Item& item, Results results) {
           reply(**batch, item, std::move(results));
@@ -178,6 +179,10 @@ class BatchCall {
     Job job{.request = std::move(request), .cancelled = cancellation_.get_token()};
     if (!scheduler_.prepare(job)) {
       reply(*job.request.batch, item, std::move(job.results));
+      return;
+    }
+    if (const absl::Status status = stream_.permit_compile(); !status.ok()) {
+      reply(*job.request.batch, item, fail_item(*job.request.batch, status));
       return;
     }
     job.done = [outbox = outbox_, batch = job.request.batch, id = item.id(),

@@ -18,6 +18,8 @@ struct BatchStream {
   std::function<bool(v1::Batch&)> read;
   ResultWriter& results;
   std::function<bool()> is_cancelled;
+  // Asked for each item that needs a worker. A refusal fails that item.
+  std::function<absl::Status()> permit_compile;
 };
 
 // A fault of one item goes into its results. Only a fault of a whole message ends the call.

@@ -16,59 +16,69 @@ using InspectRpc = grpc::ServerReaderWriter<v1::InspectResponse, v1::InspectRequ
 
 class Service final : public v1::Kiln::Service {
  public:
-  Service(const Parts& parts, size_t workers)
-      : workers_(workers), calls_(parts.calls), store_(parts.store), scheduler_(parts.scheduler) {}
+  explicit Service(const Parts& parts)
+      : calls_(parts.calls),
+        events_(parts.events),
+        store_(parts.store),
+        scheduler_(parts.scheduler) {}
 
   grpc::Status Compile(grpc::ServerContext* context, BatchRpc* rpc) override {
-    return serve(BatchMethod::kCompile, *context, *rpc);
+    return serve(BatchMethod::kCompile, context, *rpc);
   }
 
   grpc::Status Fetch(grpc::ServerContext* context, BatchRpc* rpc) override {
-    return serve(BatchMethod::kFetch, *context, *rpc);
+    return serve(BatchMethod::kFetch, context, *rpc);
   }
 
   grpc::Status FindMissing(grpc::ServerContext* context, BatchRpc* rpc) override {
-    return serve(BatchMethod::kFindMissing, *context, *rpc);
+    return serve(BatchMethod::kFindMissing, context, *rpc);
   }
 
   grpc::Status Inspect(grpc::ServerContext* context, InspectRpc* rpc) override {
-    return calls_.run([&] { return inspect(*context, *rpc); });
+    return calls_.run(context, [&](Call& call) { return inspect(call, *rpc); });
   }
 
-  grpc::Status ListTargets(grpc::ServerContext* /*context*/, const v1::ListTargetsRequest* request,
+  grpc::Status ListTargets(grpc::ServerContext* context, const v1::ListTargetsRequest* request,
                            v1::ListTargetsResponse* response) override {
-    return calls_.run([&] {
+    return calls_.run(context, *request, [&](Call&) {
       for (const Preset& preset : list_presets()) {
         v1::ListTargetsResponse::Preset& listed = *response->add_presets();
         *listed.mutable_target() = preset.target;
         listed.set_description(preset.description);
       }
-      return protocol::refuse_unknown_fields(*request);
+      return absl::OkStatus();
     });
   }
 
-  grpc::Status GetStats(grpc::ServerContext* /*context*/, const v1::GetStatsRequest* request,
+  grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* request,
                         v1::Stats* stats) override {
-    return calls_.run(*request, [&] { return get_stats(*request, *stats); });
+    return calls_.run(context, *request,
+                      [&](Call& call) { return get_stats(call.caller(), *request, *stats); });
   }
 
  private:
-  grpc::Status serve(BatchMethod method, grpc::ServerContext& context, BatchRpc& rpc) {
+  grpc::Status serve(BatchMethod method, grpc::ServerContext* context, BatchRpc& rpc) {
     // A write fails only when the call is cancelled, which the call notices for itself.
-    ResultWriter results(store_, counts_, [&](const v1::Results& message) { rpc.Write(message); });
-    const BatchStream stream{.read = [&](v1::Batch& batch) { return rpc.Read(&batch); },
-                             .results = results,
-                             .is_cancelled = [&] { return context.IsCancelled(); }};
-    return calls_.run([&] { return serve_batches(method, stream, store_, scheduler_); });
+    ResultWriter results(store_, counts_, events_,
+                         [&](const v1::Results& message) { rpc.Write(message); });
+    return calls_.run(context, [&](Call& call) {
+      // What was let in before a refusal still gets its results.
+      const BatchStream stream{.read = [&](v1::Batch& batch) { return call.read(rpc, batch); },
+                               .results = results,
+                               .is_cancelled = [&] { return context->IsCancelled(); },
+                               .permit_compile = [&] { return call.spend_compiles(1); }};
+      return serve_batches(method, stream, store_, scheduler_);
+    });
   }
 
-  absl::Status inspect(grpc::ServerContext& context, InspectRpc& rpc) {
-    const absl::StatusOr<v1::InspectRequest> request = join_pieces<v1::InspectRequest>(rpc);
+  absl::Status inspect(Call& call, InspectRpc& rpc) {
+    const absl::StatusOr<v1::InspectRequest> request = join_pieces<v1::InspectRequest>(call, rpc);
     if (!request.ok()) return request.status();
     if (!v1::InspectRequest::View_IsValid(request->view())) {
       return absl::InvalidArgumentError("the request has an unknown view");
     }
-    const auto text = scheduler_.inspect(*request, [&] { return !context.IsCancelled(); });
+    if (absl::Status status = call.spend_compiles(1); !status.ok()) return status;
+    const auto text = scheduler_.inspect(*request, [&] { return !call.is_cancelled(); });
     if (!text.ok()) return text.status();
 
     const auto send = [&](std::string piece) {
@@ -80,7 +90,8 @@ class Service final : public v1::Kiln::Service {
     return absl::OkStatus();
   }
 
-  absl::Status get_stats(const v1::GetStatsRequest& request, v1::Stats& stats) const {
+  absl::Status get_stats(const Caller& caller, const v1::GetStatsRequest& request,
+                         v1::Stats& stats) const {
     const absl::StatusOr<cache::Title> title = cache::Title::parse(request.title());
     if (!title.ok()) return title.status();
 
@@ -88,12 +99,14 @@ class Service final : public v1::Kiln::Service {
     stats.set_title(title->name());
     stats.set_modules(usage.modules);
     stats.set_artifacts(usage.artifacts);
-    stats.set_disk_bytes(usage.disk_bytes);
     stats.set_store_format(cache::kStoreFormat);
     stats.set_compiler(cache::compiler_identity().hex());
+    // The rest would show what other titles are doing.
+    if (!caller.has_all_titles()) return absl::OkStatus();
 
-    const WorkerPool::Load load = scheduler_.load();
-    stats.set_workers(workers_);
+    stats.set_disk_bytes(usage.disk_bytes);
+    const auto load = scheduler_.load();
+    stats.set_workers(load.workers);
     stats.set_queued(load.queued);
     stats.set_running(load.running);
 
@@ -105,8 +118,8 @@ class Service final : public v1::Kiln::Service {
     return absl::OkStatus();
   }
 
-  const size_t workers_;
   Calls& calls_;
+  ops::Events& events_;
   cache::Store& store_;
   Scheduler& scheduler_;
   OutcomeCounts counts_{};
@@ -114,8 +127,8 @@ class Service final : public v1::Kiln::Service {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> make_compile_service(const Parts& parts, size_t workers) {
-  return std::make_unique<Service>(parts, workers);
+std::unique_ptr<grpc::Service> make_compile_service(const Parts& parts) {
+  return std::make_unique<Service>(parts);
 }
 
 }  // namespace kiln::server

@@ -5,3 +5,6 @@ kiln_library(kiln_access
     throttle.cc tokens.cc
   USES kiln_access_proto kiln_digest kiln_ledger kiln_protocol absl::time
   HIDES kiln_system absl::str_format OpenSSL::SSL spdlog::spdlog)
+
+target_sources(kilnd PRIVATE call.cc listener.cc service.cc)
+target_link_libraries(kilnd PRIVATE kiln_access kiln_access_grpc)

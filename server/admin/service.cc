@@ -19,56 +19,67 @@ using Context = grpc::ServerContext;
 constexpr std::chrono::seconds kSizeCheckInterval(1);
 constexpr int kChecksBetweenSaves = 600;
 
-// A backup has the signing keys, and a restore adds code. Any user can reach a loopback port.
-bool is_private(const Context& context) { return context.peer().starts_with("unix:"); }
-grpc::Status not_private() {
-  return {grpc::StatusCode::PERMISSION_DENIED,
-          "backups need a Unix socket: give --server unix:DIR/admin.sock, for the daemon's DIR"};
+// The store's size, and which titles are damaged, tell of other titles.
+void keep_to_own_titles(const Caller& caller, v1::Removal& removal) {
+  if (caller.has_all_titles()) return;
+  removal.clear_bytes_before();
+  removal.clear_bytes_after();
+  auto& damaged = *removal.mutable_damaged_titles();
+  const auto is_foreign = [&](const std::string& name) {
+    return !caller.has(only(cache::Title::parse(name).value()));
+  };
+  damaged.erase(std::remove_if(damaged.begin(), damaged.end(), is_foreign), damaged.end());
 }
 
 class AdminService final : public v1::Admin::Service {
  public:
   AdminService(const Parts& parts, uint64_t max_bytes) : parts_(parts), max_bytes_(max_bytes) {}
 
-  grpc::Status Collect(Context*, const v1::CollectRequest* request, v1::Removal* removal) override {
-    return take_turn(*request, [&] {
+  grpc::Status Collect(Context* context, const v1::CollectRequest* request,
+                       v1::Removal* removal) override {
+    return parts_.calls.run(context, *request, [&](Call& call) {
       if (!request->has_budget()) return absl::InvalidArgumentError("the request has no budget");
+      const auto turn = call.wait_for(turn_);
       return respond(collect(parts_.store, request->budget()), *removal);
     });
   }
 
-  grpc::Status Purge(Context*, const v1::PurgeRequest* request, v1::Removal* removal) override {
-    return take_turn(*request, [&] { return respond(purge(parts_.store, *request), *removal); });
+  grpc::Status Purge(Context* context, const v1::PurgeRequest* request,
+                     v1::Removal* removal) override {
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      const auto turn = call.wait_for(turn_);
+      absl::Status status = respond(purge(parts_.store, *request), *removal);
+      keep_to_own_titles(call.caller(), *removal);
+      return status;
+    });
   }
 
-  grpc::Status Check(Context*, const v1::CheckRequest* request, v1::Findings* findings) override {
-    return take_turn(*request,
-                     [&] { return respond(check_store(parts_.store, *request), *findings); });
+  grpc::Status Check(Context* context, const v1::CheckRequest* request,
+                     v1::Findings* findings) override {
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      const auto turn = call.wait_for(turn_);
+      return respond(check_store(parts_.store, *request), *findings);
+    });
   }
 
   grpc::Status Backup(Context* context, const v1::BackupRequest* request,
                       grpc::ServerWriter<v1::BackupPiece>* writer) override {
-    if (!is_private(*context)) return not_private();
-    return take_turn(*request,
-                     [&] { return write_backup(parts_.store, parts_.keys, sender_to(*writer)); });
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      const auto turn = call.wait_for(turn_);
+      return write_backup(parts_.store, parts_.keys, sender_to(*writer));
+    });
   }
 
   grpc::Status Restore(Context* context, grpc::ServerReader<v1::RestoreRequest>* reader,
                        v1::Restoration* restoration) override {
-    if (!is_private(*context)) return not_private();
-    const auto read = [&](v1::RestoreRequest& piece) { return reader->Read(&piece); };
-    return take_turn(v1::RestoreRequest(), [&] {
+    return parts_.calls.run(context, [&](Call& call) {
+      const auto turn = call.wait_for(turn_);
+      const auto read = [&](v1::RestoreRequest& piece) { return call.read(*reader, piece); };
       return respond(restore_backup(parts_.store, parts_.keys, read), *restoration);
     });
   }
 
  private:
-  grpc::Status take_turn(const google::protobuf::Message& request,
-                         absl::FunctionRef<absl::Status()> body) {
-    const std::lock_guard lock(turn_);
-    return parts_.calls.run(request, body);
-  }
-
   void keep_to_size(const std::stop_token& stop) {
     std::mutex idle;
     std::unique_lock waiting(idle);
@@ -85,7 +96,7 @@ class AdminService final : public v1::Admin::Service {
       if (before <= threshold) continue;
 
       const absl::StatusOr<v1::Removal> removal =
-          collect(parts_.store, max_bytes_ - max_bytes_ / 10);
+          collect_own(parts_.store, max_bytes_ - max_bytes_ / 10);
       const uint64_t after = parts_.store.database().disk_bytes();
       // If releases fill it, trying again is worth while only once it has grown.
       threshold = after <= max_bytes_ ? max_bytes_ : after + after / 10;

@@ -18,7 +18,8 @@ Errands::Errands(Scheduler& scheduler)
 
 Errands::~Errands() { cancellation_.request_stop(); }
 
-absl::StatusOr<std::shared_future<Results>> Errands::start(Request request) {
+absl::StatusOr<std::shared_future<Results>> Errands::start(
+    Request request, absl::FunctionRef<absl::Status()> permit) {
   const cache::Digest name = name_of(request);
   const v1::Priority priority = request.batch->priority;
   const auto promise = std::make_shared<std::promise<Results>>();
@@ -41,6 +42,7 @@ absl::StatusOr<std::shared_future<Results>> Errands::start(Request request) {
   if (errands.size() >= kMaxErrands) {
     return absl::ResourceExhaustedError("the daemon has too many compiles for devices");
   }
+  if (absl::Status status = permit(); !status.ok()) return status;
   errands.emplace(name, results);
   if (priority == v1::PRIORITY_BULK) {
     bulk_jobs_.push_back(std::move(job));

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <condition_variable>
 #include <deque>
 #include <future>
@@ -22,8 +24,10 @@ class Errands {
   // Cancels them all.
   ~Errands();
 
-  // The results are ready at once if no worker is needed. Fails if there are too many errands.
-  absl::StatusOr<std::shared_future<Results>> start(Request request);
+  // The results are ready at once if no worker is needed. Fails if there are too many errands, or
+  // if one is needed and `permit` refuses it.
+  absl::StatusOr<std::shared_future<Results>> start(Request request,
+                                                    absl::FunctionRef<absl::Status()> permit);
 
  private:
   // Jobs may end after the Errands have.

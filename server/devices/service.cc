@@ -37,6 +37,7 @@ absl::StatusOr<v1::Usage> resolve_totals(const v1::Usage& given) {
   *usage.mutable_target() = *target;
   usage.set_hits(given.hits());
   usage.set_misses(given.misses());
+  if (given.has_device()) *usage.mutable_device() = given.device();
   return usage;
 }
 
@@ -67,22 +68,23 @@ class DeviceService final : public v1::Devices::Service {
 
   grpc::Status Obtain(Context* context, const v1::ObtainRequest* request,
                       grpc::ServerWriter<v1::PackPiece>* writer) override {
-    return parts_.calls.run(*request, [&] { return obtain(*context, *request, *writer); });
+    return parts_.calls.run(context, *request,
+                            [&](Call& call) { return obtain(call, *request, *writer); });
   }
 
-  grpc::Status Report(Context*, const v1::Usage* given, v1::ReportResponse*) override {
-    return parts_.calls.run(*given, [&] {
+  grpc::Status Report(Context* context, const v1::Usage* given, v1::ReportResponse*) override {
+    return parts_.calls.run(context, *given, [&](Call& call) {
       absl::StatusOr<v1::Usage> usage = resolve_totals(*given);
       if (!usage.ok()) return usage.status();
-      start_compiles(*given, *usage);
-      parts_.activity.add(*usage);
+      start_compiles(call, *given, *usage);
+      record(*usage);
       return absl::OkStatus();
     });
   }
 
-  grpc::Status GetActivity(Context*, const v1::GetActivityRequest* request,
+  grpc::Status GetActivity(Context* context, const v1::GetActivityRequest* request,
                            v1::Activity* activity) override {
-    return parts_.calls.run(*request, [&] {
+    return parts_.calls.run(context, *request, [&](Call&) {
       const absl::StatusOr<cache::Title> title = cache::Title::parse(request->title());
       if (!title.ok()) return title.status();
       *activity = parts_.activity.of(*title);
@@ -96,17 +98,26 @@ class DeviceService final : public v1::Devices::Service {
   }
 
  private:
+  void record(const v1::Usage& usage) const {
+    parts_.activity.add(usage);
+    parts_.events.device_reported(usage);
+  }
+
+  absl::StatusOr<std::shared_future<Results>> start(const Call& call, Request request) {
+    return errands_.start(std::move(request), [&] { return call.spend_compiles(1); });
+  }
+
   // Lists the sound misses in `usage`. A bad one is dropped alone, as is an errand with no room.
-  void start_compiles(const v1::Usage& given, v1::Usage& usage) {
+  void start_compiles(const Call& call, const v1::Usage& given, v1::Usage& usage) {
     for (v1::Miss miss : given.recent()) {
       absl::StatusOr<Request> request = request_for(miss, usage, v1::PRIORITY_BULK);
       if (!request.ok()) continue;
-      errands_.start(*std::move(request)).IgnoreError();
+      start(call, *std::move(request)).IgnoreError();
       *usage.add_recent() = std::move(miss);
     }
   }
 
-  absl::Status obtain(Context& context, const v1::ObtainRequest& asked,
+  absl::Status obtain(const Call& call, const v1::ObtainRequest& asked,
                       grpc::ServerWriter<v1::PackPiece>& writer) {
     absl::StatusOr<v1::Usage> usage = resolve_totals(asked.usage());
     if (!usage.ok()) return usage.status();
@@ -117,14 +128,14 @@ class DeviceService final : public v1::Devices::Service {
     v1::PackPiece receipt;
     *receipt.mutable_key_changes() = parts_.keys.changes();
     writer.Write(receipt);
-    const auto results = errands_.start(*request);
-    start_compiles(asked.usage(), *usage);
+    const auto results = start(call, *request);
+    start_compiles(call, asked.usage(), *usage);
     protocol::count_miss(*usage, std::move(wanted));
-    parts_.activity.add(*usage);
+    record(*usage);
     if (!results.ok()) return results.status();
 
     while (results->wait_for(kCancellationCheckInterval) != std::future_status::ready) {
-      if (context.IsCancelled()) return absl::CancelledError("the device has stopped waiting");
+      if (call.is_cancelled()) return absl::CancelledError("the device has stopped waiting");
     }
     const absl::StatusOr<std::string> pack = write_pack(*request, results->get());
     if (!pack.ok()) return pack.status();
@@ -144,13 +155,15 @@ class DeviceService final : public v1::Devices::Service {
     }
     const cache::Title& title = request.batch->title;
     const auto record = parts_.store.find_module(title, request.module_digest);
-    if (!record || is_open(result)) return absl::NotFoundError("the title lacks the module");
+    if (!record || is_open(result)) {
+      return record.failure(absl::NotFoundError("the title lacks the module"));
+    }
     const auto entry = cache::select_entry_point(*record, request.selection);
     if (!entry.ok()) return entry.status();
     const auto constants = cache::select_constants(*record, request.selection);
     if (!constants.ok()) return constants.status();
-    std::optional<std::string> binary = parts_.store.read_blob(result.artifact().binary().sha256());
-    if (!binary) return absl::NotFoundError("the binary is no longer stored");
+    cache::Found<std::string> binary = parts_.store.read_blob(result.artifact().binary().sha256());
+    if (!binary) return binary.failure(absl::NotFoundError("the binary is no longer stored"));
 
     const cache::ResolvedSettings& settings = request.batch->settings.front();
     std::map<Digest, std::string> rows;

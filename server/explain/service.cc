@@ -14,12 +14,18 @@ class ExplainService final : public v1::Explain::Service {
 
   grpc::Status Why(grpc::ServerContext* context, grpc::ServerReader<v1::WhyRequest>* reader,
                    v1::Explanations* answer) override {
-    return parts_.calls.run([&] {
-      const absl::StatusOr<v1::WhyRequest> request = join_pieces<v1::WhyRequest>(*reader);
+    return parts_.calls.run(context, [&](Call& call) {
+      const absl::StatusOr<v1::WhyRequest> request = join_pieces<v1::WhyRequest>(call, *reader);
       if (!request.ok()) return request.status();
-      return respond(explain(*request, parts_.catalogue, maps_, parts_.scheduler,
-                             [&] { return !context->IsCancelled(); }),
-                     *answer);
+      const uint64_t outages = parts_.store.outages();
+      absl::StatusOr<v1::Explanations> explained =
+          explain(*request, parts_.catalogue, maps_, parts_.scheduler,
+                  [&] { return !call.is_cancelled(); });
+      // What could not be read would be explained as absent.
+      if (parts_.store.outages() != outages) {
+        return absl::UnavailableError("the bucket is out of reach; try again");
+      }
+      return respond(std::move(explained), *answer);
     });
   }
 

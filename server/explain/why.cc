@@ -87,7 +87,11 @@ class Inquiry {
       candidates_.emplace_back(Candidate{asked}).origin.set_key(key.bytes());
       return;
     }
-    for (Origin& origin : store_.list_origins(title_, record_.normal_sha256())) {
+    // The service tells of an outage.
+    auto origins =
+        store_.list_records<Origin>(cache::Table::kOrigins, title_, record_.normal_sha256());
+    if (!origins.ok()) return;
+    for (Origin& origin : *origins) {
       candidates_.push_back({std::move(origin)});
     }
   }

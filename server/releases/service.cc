@@ -19,78 +19,91 @@ class ReleaseService final : public v1::Releases::Service {
 
   grpc::Status Publish(Context* context, grpc::ServerReader<v1::PublishRequest>* reader,
                        v1::Publication* publication) override {
-    const PublishStream stream{
-        .read = [&](v1::PublishRequest& request) { return reader->Read(&request); },
-        .is_cancelled = [&] { return context->IsCancelled(); }};
-    return parts_.calls.run([&] {
-      return respond(publish(stream, parts_.store, parts_.scheduler, parts_.catalogue),
-                     *publication);
+    return parts_.calls.run(context, [&](Call& call) {
+      if (absl::Status status = call.spend_compiles(0); !status.ok()) return status;
+      const PublishStream stream{
+          .read = [&](v1::PublishRequest& request) { return call.read(*reader, request); },
+          .is_cancelled = [&] { return call.is_cancelled(); }};
+      absl::Status status =
+          respond(publish(stream, parts_.store, parts_.scheduler, parts_.catalogue, parts_.mesa),
+                  *publication);
+      call.count_compiles(publication->compiled());
+      if (status.ok() && !publication->has_release()) call.note("stopped by failures");
+      return status;
     });
   }
 
-  grpc::Status MoveChannel(Context*, const v1::MoveChannelRequest* request,
+  grpc::Status MoveChannel(Context* context, const v1::MoveChannelRequest* request,
                            v1::Pointer* pointer) override {
-    return for_title(*request, [&](const cache::Title& title) {
+    return for_title(context, *request, [&](const cache::Title& title) {
       return respond(parts_.catalogue.move_channel(title, *request), *pointer);
     });
   }
 
-  grpc::Status Withdraw(Context*, const v1::WithdrawRequest* request,
+  grpc::Status Withdraw(Context* context, const v1::WithdrawRequest* request,
                         v1::Release* release) override {
-    return for_title(*request, [&](const cache::Title& title) {
+    return for_title(context, *request, [&](const cache::Title& title) {
       return respond(parts_.catalogue.withdraw(title, request->release()), *release);
     });
   }
 
-  grpc::Status ListReleases(Context*, const v1::ListReleasesRequest* request,
+  grpc::Status ListReleases(Context* context, const v1::ListReleasesRequest* request,
                             ServerWriter<v1::Release>* writer) override {
-    return for_title(*request, [&](const cache::Title& title) {
-      for (const v1::Release& release : parts_.catalogue.list(title)) writer->Write(release);
+    return for_title(context, *request, [&](const cache::Title& title) {
+      const auto releases = parts_.catalogue.list_releases(title);
+      if (!releases.ok()) return releases.status();
+      for (const v1::Release& release : *releases) writer->Write(release);
       return absl::OkStatus();
     });
   }
 
-  grpc::Status ListCosts(Context*, const v1::ListCostsRequest* request,
+  grpc::Status ListCosts(Context* context, const v1::ListCostsRequest* request,
                          ServerWriter<v1::Costs>* writer) override {
-    return parts_.calls.run(*request, [&] {
+    return parts_.calls.run(context, *request, [&](Call&) {
       const auto build = parts_.catalogue.find_build(request->edition());
       if (!build.ok()) return build.status();
       return for_each_chunk<v1::Costs>(parts_.store, build->costs(), sender_to(*writer));
     });
   }
 
-  grpc::Status MeasureStep(Context*, const v1::MeasureStepRequest* request,
+  grpc::Status MeasureStep(Context* context, const v1::MeasureStepRequest* request,
                            v1::Step* step) override {
-    return parts_.calls.run(
-        *request, [&] { return respond(measure_step(parts_.catalogue, *request), *step); });
+    return parts_.calls.run(context, *request, [&](Call&) {
+      return respond(measure_step(parts_.catalogue, *request), *step);
+    });
   }
 
-  grpc::Status Locate(Context*, const v1::LocateRequest* request, v1::Location* location) override {
-    return parts_.calls.run(*request, [&] {
+  grpc::Status Locate(Context* context, const v1::LocateRequest* request,
+                      v1::Location* location) override {
+    return parts_.calls.run(context, *request, [&](Call&) {
       return respond(locate(parts_.catalogue, parts_.keys, *request), *location);
     });
   }
 
-  grpc::Status GetIndex(Context*, const v1::GetIndexRequest* request,
+  grpc::Status GetIndex(Context* context, const v1::GetIndexRequest* request,
                         ServerWriter<v1::IndexChanges>* writer) override {
-    return parts_.calls.run(
-        *request, [&] { return send_index(parts_.catalogue, *request, sender_to(*writer)); });
+    return parts_.calls.run(context, *request, [&](Call&) {
+      return send_index(parts_.catalogue, *request, sender_to(*writer));
+    });
   }
 
-  grpc::Status Download(Context*, const v1::DownloadRequest* request,
+  grpc::Status Download(Context* context, const v1::DownloadRequest* request,
                         ServerWriter<v1::Frames>* writer) override {
-    return parts_.calls.run(
-        *request, [&] { return send_blobs(parts_.catalogue, *request, sender_to(*writer)); });
+    return parts_.calls.run(context, *request, [&](Call&) {
+      return send_blobs(parts_.catalogue, *request, sender_to(*writer));
+    });
   }
 
-  grpc::Status ManageKeys(Context*, const v1::ManageKeysRequest* request, v1::Keys* keys) override {
-    return parts_.calls.run(*request, [&] { return respond(parts_.keys.manage(*request), *keys); });
+  grpc::Status ManageKeys(Context* context, const v1::ManageKeysRequest* request,
+                          v1::Keys* keys) override {
+    return parts_.calls.run(context, *request,
+                            [&](Call&) { return respond(parts_.keys.manage(*request), *keys); });
   }
 
  private:
-  grpc::Status for_title(const auto& request,
+  grpc::Status for_title(Context* context, const auto& request,
                          absl::FunctionRef<absl::Status(const cache::Title&)> body) {
-    return parts_.calls.run(request, [&] {
+    return parts_.calls.run(context, request, [&](Call&) {
       const absl::StatusOr<cache::Title> title = cache::Title::parse(request.title());
       return title.ok() ? body(*title) : title.status();
     });
