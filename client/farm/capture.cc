@@ -1,7 +1,6 @@
 #include "client/farm/capture.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -9,93 +8,23 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "client/farm/foz.h"
-#include "compiler_core/support/status.h"
+#include "compiler_core/support/refusal.h"
 #include "proto/protocol.h"
+#include "vulkan/foz_objects.h"
 
 namespace kiln::client {
 namespace {
 
 namespace fs = std::filesystem;
-using Json = nlohmann::json;
+using vulkan::catch_faults;
+using vulkan::FozArchive;
+using vulkan::FozName;
+using vulkan::FozTag;
+using vulkan::Json;
+using vulkan::member;
+using vulkan::Place;
 
 constexpr std::string_view kNoObject = "0000000000000000";
-// Vulkan's numbers.
-constexpr uint32_t kUnusedAttachment = ~0U;
-constexpr uint32_t kPointList = 0;
-constexpr uint32_t kRenderingCreateInfo = 1000044002;
-constexpr uint32_t kDynamicTopology = 1000267002;
-constexpr uint32_t kDynamicPatchVertices = 1000377000;
-constexpr uint32_t kDynamicSamples = 1000455005;
-constexpr uint32_t kDynamicAlphaToCoverage = 1000455007;
-
-template <typename Value>
-Value or_refuse(absl::StatusOr<Value> value) {
-  if (value.ok()) return *std::move(value);
-  if (absl::IsResourceExhausted(value.status()))
-    refuse_over_limit(std::string(value.status().message()));
-  refuse_invalid(std::string(value.status().message()));
-}
-
-absl::Status catch_faults(absl::FunctionRef<void()> body) {
-  try {
-    return catch_refusal(body);
-  } catch (const Json::exception& fault) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        "the capture's entry is not as Fossilize writes it: ", absl::CHexEscape(fault.what())));
-  }
-}
-
-// An absent member is an empty one.
-const Json& member(const Json& object, const char* name) {
-  static const Json none;
-  const auto found = object.find(name);
-  return found == object.end() ? none : *found;
-}
-
-std::string from_base64(const Json& text) {
-  std::string bytes;
-  if (!absl::Base64Unescape(text.get<std::string>(), &bytes))
-    refuse_invalid("the capture has bad base64");
-  return bytes;
-}
-
-Json parse(std::string_view text) {
-  // A value takes far more memory than its text, which may itself be compressed.
-  constexpr int kMaxValues = 1'000'000;
-  const auto begins_value = [](char mark) { return mark == '[' || mark == '{' || mark == ','; };
-  if (std::ranges::count_if(text, begins_value) > kMaxValues) {
-    refuse_over_limit(absl::StrCat("the capture's entry has over ", kMaxValues, " values"));
-  }
-  return Json::parse(text);
-}
-
-struct Payload {
-  explicit Payload(const std::string& bytes)
-      : json(parse(std::string_view(bytes).substr(0, bytes.find('\0')))),
-        tail(bytes.substr(std::min(std::strlen(bytes.c_str()) + 1, bytes.size()))) {}
-
-  // The one object that it describes.
-  Json& object(const std::string& hash) {
-    for (Json& objects : json) {
-      if (objects.contains(hash)) return objects[hash];
-    }
-    refuse_invalid("the capture's entry " + hash + " describes another object");
-  }
-
-  Json json;
-  std::string tail;
-};
-
-std::string read_module(const FozArchive& archive, const FozName& name) {
-  Payload payload(or_refuse(archive.read(archive.entries().at(name))));
-  const Json& module = payload.object(name.hash);
-  if (module.contains("code")) return from_base64(module["code"]);
-  const size_t offset = std::min(module.at("varintOffset").get<size_t>(), payload.tail.size());
-  return or_refuse(
-      decode_varints(std::string_view(payload.tail).substr(offset, module.at("varintSize")),
-                     module.at("codeSize")));
-}
 
 v1::Selection selection_of(const Json& stage) {
   constexpr std::array kStages = {v1::STAGE_VERTEX,          v1::STAGE_TESS_CONTROL,
@@ -107,7 +36,7 @@ v1::Selection selection_of(const Json& stage) {
   if (bit < kStages.size()) selection.set_stage(kStages[bit]);
 
   const Json& constants = member(stage, "specializationInfo");
-  const std::string data = constants.contains("data") ? from_base64(constants["data"]) : "";
+  const std::string data = constants.contains("data") ? vulkan::from_base64(constants["data"]) : "";
   for (const Json& entry : member(constants, "mapEntries")) {
     const size_t offset = entry.at("offset");
     const size_t size = entry.at("size");
@@ -123,9 +52,6 @@ v1::Selection selection_of(const Json& stage) {
   }
   return selection;
 }
-
-// A side file repeats a capture's names, with a time stamp or nothing as each payload.
-bool is_object(const FozArchive::Entry& entry) { return entry.bytes > sizeof(uint64_t); }
 
 // NAME, for NAME.foz and NAME.2.foz.
 fs::path base_of(fs::path path) {
@@ -171,16 +97,12 @@ class CaptureReader::Capture {
   }
 
  private:
-  using Archive = std::shared_ptr<const FozArchive>;
-
   struct Part {
-    Archive archive;
+    vulkan::SharedArchive archive;
     std::vector<Input> inputs;
     // Absent if it does not describe the application.
     std::optional<bool> is_robust;
   };
-  // A name is only a label, so two parts may give it to different objects.
-  using Place = std::pair<Archive, FozName>;
 
   void open_part(const fs::path& path) {
     absl::StatusOr<FozArchive> opened = FozArchive::open(path);
@@ -191,43 +113,28 @@ class CaptureReader::Capture {
       part.inputs.push_back({.problem = absl::InvalidArgumentError(
                                  absl::StrCat("the capture is damaged near byte ", gap))});
     }
+    index_.add(part.archive);
     for (const auto& [name, entry] : part.archive->entries()) {
-      if (!is_object(entry)) continue;
-      homes_.try_emplace(name, part.archive);
-      if (name.tag == FozTag::kApplication) read_application(part, entry);
+      if (name.tag == FozTag::kApplication && is_object(entry)) read_application(part, name);
     }
   }
 
-  // The part that is being read comes first.
   Place place_of(const FozName& name, const char* what) const {
-    const auto own = reading_->archive->entries().find(name);
-    if (own != reading_->archive->entries().end() && is_object(own->second))
-      return {reading_->archive, name};
-    const auto home = homes_.find(name);
-    if (home == homes_.end())
-      refuse_invalid(
-          absl::StrCat("the capture lacks the ", what, " ", absl::CHexEscape(name.hash)));
-    return {home->second, name};
-  }
-
-  static Json read_object(const Place& place) {
-    const auto& [archive, name] = place;
-    return std::move(
-        Payload(or_refuse(archive->read(archive->entries().at(name)))).object(name.hash));
+    return index_.find(reading_->archive, {&name.tag, 1}, name.hash, what);
   }
 
   // Many pipelines share one.
   const Json& shared_object(FozTag tag, const Json& hash, const char* what) {
     const Place place = place_of({tag, hash}, what);
     const auto known = objects_.find(place);
-    return known != objects_.end() ? known->second : objects_[place] = read_object(place);
+    return known != objects_.end() ? known->second : objects_[place] = place.read_object();
   }
 
-  void read_application(Part& part, const FozArchive::Entry& entry) {
+  void read_application(Part& part, const FozName& name) {
     const absl::Status status = catch_faults([&] {
-      const Payload payload(or_refuse(part.archive->read(entry)));
+      const Json entry = Place{part.archive, name}.read_entry();
       const bool is_robust =
-          member(member(payload.json, "physicalDeviceFeatures"), "robustBufferAccess") == 1;
+          member(member(entry, "physicalDeviceFeatures"), "robustBufferAccess") == 1;
       part.is_robust = is_robust || part.is_robust.value_or(false);
       is_any_robust_ |= is_robust;
     });
@@ -262,7 +169,7 @@ class CaptureReader::Capture {
   void add_colour_formats(const Json& pipeline, v1::PipelineState& state) {
     if (pipeline.at("renderPass") == kNoObject) {
       for (const Json& next : member(pipeline, "pNext")) {
-        if (next.at("sType") != kRenderingCreateInfo) continue;
+        if (next.at("sType") != VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO) continue;
         for (const Json& format : member(next, "colorAttachmentFormats"))
           state.add_colour_formats(format);
       }
@@ -272,7 +179,7 @@ class CaptureReader::Capture {
     const Json& subpass = pass.at("subpasses").at(pipeline.at("subpass").get<size_t>());
     for (const Json& colour : member(subpass, "colorAttachments")) {
       const uint32_t index = colour.at("attachment");
-      state.add_colour_formats(index == kUnusedAttachment
+      state.add_colour_formats(index == VK_ATTACHMENT_UNUSED
                                    ? 0
                                    : pass.at("attachments").at(index).at("format").get<uint32_t>());
     }
@@ -290,16 +197,19 @@ class CaptureReader::Capture {
     v1::PipelineState state;
     if (reading_->is_robust.value_or(is_any_robust_)) state.set_robust_access(true);
     if (stage == v1::STAGE_VERTEX) {
-      state.set_draws_points(fixed("inputAssemblyState", "topology", kDynamicTopology) ==
-                             kPointList);
+      state.set_draws_points(
+          fixed("inputAssemblyState", "topology", VK_DYNAMIC_STATE_PRIMITIVE_TOPOLOGY) ==
+          VK_PRIMITIVE_TOPOLOGY_POINT_LIST);
     } else if (stage == v1::STAGE_TESS_CONTROL) {
-      state.set_patch_vertices(
-          fixed("tessellationState", "patchControlPoints", kDynamicPatchVertices).value_or(0));
+      state.set_patch_vertices(fixed("tessellationState", "patchControlPoints",
+                                     VK_DYNAMIC_STATE_PATCH_CONTROL_POINTS_EXT)
+                                   .value_or(0));
     } else if (stage == v1::STAGE_FRAGMENT) {
-      state.set_samples(
-          fixed("multisampleState", "rasterizationSamples", kDynamicSamples).value_or(1));
-      state.set_alpha_to_coverage(
-          fixed("multisampleState", "alphaToCoverageEnable", kDynamicAlphaToCoverage) == 1U);
+      state.set_samples(fixed("multisampleState", "rasterizationSamples",
+                              VK_DYNAMIC_STATE_RASTERIZATION_SAMPLES_EXT)
+                            .value_or(1));
+      state.set_alpha_to_coverage(fixed("multisampleState", "alphaToCoverageEnable",
+                                        VK_DYNAMIC_STATE_ALPHA_TO_COVERAGE_ENABLE_EXT) == 1U);
       add_colour_formats(pipeline, state);
     }
     return state;
@@ -310,7 +220,7 @@ class CaptureReader::Capture {
     const Place place = place_of(module, "module");
     input.read = [place]() -> absl::StatusOr<std::string> {
       std::string code;
-      absl::Status status = catch_faults([&] { code = read_module(*place.first, place.second); });
+      absl::Status status = catch_faults([&] { code = place.read_module(); });
       if (!status.ok()) return status;
       return code;
     };
@@ -322,7 +232,7 @@ class CaptureReader::Capture {
   }
 
   void add_pipeline(const FozName& name, Part& part, std::set<std::string>& seen) {
-    const Json pipeline = read_object({part.archive, name});
+    const Json pipeline = Place{part.archive, name}.read_object();
     const v1::PipelineLayout layout = layout_of(pipeline);
     const auto add_stage = [&](const Json& stage) {
       Variant variant{.selection = selection_of(stage), .layout = layout};
@@ -367,7 +277,7 @@ class CaptureReader::Capture {
 
   std::map<fs::path, Part> parts_;
   const Part* reading_ = nullptr;
-  std::map<FozName, Archive> homes_;
+  vulkan::ObjectIndex index_;
   std::map<Place, Json> objects_;
   std::map<Place, absl::StatusOr<cache::Digest>> digests_;
   // The modules of pipelines. One that is damaged has no digest.

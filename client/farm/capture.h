@@ -15,6 +15,8 @@ namespace kiln::client {
 // This remembers the last, so that its parts are read once.
 class CaptureReader {
  public:
+  using Paths = std::set<std::filesystem::path>;
+
   CaptureReader();
   ~CaptureReader();
 
@@ -22,13 +24,11 @@ class CaptureReader {
   void add(const Input& file, Inputs& inputs);
   // Of parts that have shaders, and were not added though another part was.
   void warn_of_parts_left_out(Inputs& inputs) const;
+  // Those beside the file, and itself.
+  Paths parts_of(const std::filesystem::path& file);
 
  private:
   class Capture;
-
-  using Paths = std::set<std::filesystem::path>;
-
-  Paths parts_of(const std::filesystem::path& file);
 
   std::unique_ptr<Capture> capture_;
   Paths listed_folders_;
