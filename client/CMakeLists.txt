@@ -2,7 +2,6 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PNG REQUIRED)
 find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
 pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 
 add_subdirectory(libkiln)
@@ -15,8 +14,8 @@ kiln_library(kiln_client SOURCES batch.cc connection.cc inputs.cc own_daemon.cc 
   USES kiln_digest kiln_protocol kiln_releases_proto kiln_system absl::function_ref
   HIDES kiln_grpc kiln_keys kiln_opencl_headers Threads::Threads)
 
-kiln_library(kiln_farm_inputs SOURCES farm/capture.cc farm/foz.cc farm/manifest.cc farm/paths.cc
-  USES kiln_client HIDES kiln_foz nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ZLIB::ZLIB)
+kiln_library(kiln_farm_inputs SOURCES farm/capture.cc farm/manifest.cc farm/paths.cc
+  USES kiln_client HIDES kiln_foz nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 kiln_library(kiln_device_folder SOURCES device/folder.cc device/usage_file.cc
   USES kiln_pack kiln_usage_tally)
 kiln_library(kiln_sync SOURCES device/download.cc device/sync.cc

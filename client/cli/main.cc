@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "client/access/commands.h"
 #include "client/cli/command_line.h"
 #include "client/cli/print.h"
 #include "client/mesa/commands.h"
@@ -47,6 +48,7 @@ CommandLine::CommandLine() {
   add_shader_commands(*this);
   add_fleet_commands(*this);
   add_mesa_commands(*this);
+  add_access_commands(*this);
 }
 
 Exit CommandLine::run(int argc, char** argv) {
@@ -77,8 +79,16 @@ CLI::Option* CommandLine::declare_daemon(CLI::App& app) {
   app.add_option("--title", daemon_.title, "Whose shaders these are; default: \"default\"")
       ->check(utf8())
       ->type_name("NAME");
+  // Through the environment, so that the game of `kiln exec` has it too.
+  const auto set_credentials = [](const std::string& folder) {
+    setenv("KILN_CREDENTIALS", folder.c_str(), 1);
+  };
+  app.add_option_function<std::string>("--credentials", set_credentials,
+         "A folder with your token and the server's authority; default: KILN_CREDENTIALS")
+      ->type_name("DIR");
   return app
-      .add_option("--server", daemon_.server, "unix:PATH or HOST:PORT; default: your own daemon")
+      .add_option("--server", daemon_.server,
+                  "unix:PATH, or HOST:PORT[,HOST:PORT...]; default: your own daemon")
       ->type_name("ADDR");
 }
 
