@@ -1,5 +1,6 @@
 #include "client/inputs.h"
 
+#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -64,6 +65,10 @@ v1::Program::File to_file(const opencl::Header& header) {
   file.set_path(header.path);
   file.set_text(header.text);
   return file;
+}
+
+std::string as_label(const std::string& text) {
+  return protocol::is_utf8(text) ? text : absl::CHexEscape(text);
 }
 
 bool is_source(const std::string& path) { return absl::EndsWithIgnoreCase(path, ".cl"); }

@@ -5,6 +5,7 @@
 #include <absl/status/statusor.h>
 #include <kiln/v1/releases.pb.h>
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -54,12 +55,25 @@ struct Input {
   }
 };
 
+struct CaptureFile {
+  std::filesystem::path path;
+  // As an Input's.
+  std::string label;
+  // It and the other files of its capture.
+  std::set<std::filesystem::path> parts;
+};
+
 struct Inputs {
   std::vector<Input> list;
+  // Their shaders are in the list. A release also takes their pipelines whole.
+  std::vector<CaptureFile> captures;
   // Those of each manifest that has any.
   std::set<std::vector<std::string>> target_lists;
   std::vector<std::string> warnings;
 };
+
+// The same text, or with escapes if it is not UTF-8.
+std::string as_label(const std::string& text);
 
 bool is_source(const std::string& path);
 v1::Program::File to_file(const opencl::Header& header);

@@ -2,7 +2,16 @@
 
 #include <algorithm>
 
+#include "cache/key.h"
+
 namespace kiln::client {
+
+const v1::Release::Build* build_for(const v1::Release& release, const v1::Target& target) {
+  for (const v1::Release::Build& build : release.builds()) {
+    if (cache::same_target(build.edition().target(), target)) return &build;
+  }
+  return nullptr;
+}
 
 absl::StatusOr<std::vector<v1::Release>> list_releases(Connection& connection,
                                                        const std::string& title) {

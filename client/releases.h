@@ -10,6 +10,9 @@
 
 namespace kiln::client {
 
+// Null if it has none. The target has its defaults filled in.
+const v1::Release::Build* build_for(const v1::Release& release, const v1::Target& target);
+
 // Oldest first.
 absl::StatusOr<std::vector<v1::Release>> list_releases(Connection& connection,
                                                        const std::string& title);

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "cache/file.h"
-#include "cache/key.h"
 #include "client/cli/print.h"
 #include "client/cli/report_commands.h"
 #include "client/cli/table.h"
@@ -121,10 +120,9 @@ absl::StatusOr<Exit> answer(const DaemonFlags& daemon, const std::optional<std::
                             const CostFlags& flags) {
   report::Question question{daemon.title, earlier, flags.release};
   for (const std::string& name : flags.targets) {
-    absl::StatusOr<v1::Target> target = find_target(name);
-    if (target.ok()) target = cache::resolve_target(*target);
-    if (!target.ok()) return target.status();
-    question.targets.push_back(*std::move(target));
+    const absl::StatusOr<FoundTarget> found = find_edition_target(name);
+    if (!found.ok()) return found.status();
+    question.targets.push_back(found->target);
   }
   std::vector<report::Budget> budgets;
   for (const std::string& text : flags.budgets) {

@@ -17,7 +17,9 @@ CLI::Option* add_name(CLI::App& app, const std::string& flag, std::string& name,
 }
 
 void declare_edition(CLI::App& app, EditionFlags& flags) {
-  declare_targets(app, flags.targets)->required();
+  declare_targets(app, flags.targets)
+      ->required()
+      ->description("Presets, descriptor or profile files, or mesa for this machine's driver");
   add_name(app, "--release", flags.release, "This release, in place of a channel's")
       ->excludes(add_name(app, "--channel", flags.channel, "Default: stable"));
 }
@@ -61,6 +63,8 @@ void declare(CLI::App& app, PublishFlags& flags) {
       ->type_name("NAME");
   app.add_flag("--allow-failures", flags.allow_failures, "Leave out what does not compile");
   app.add_flag("--verify", flags.verify, "Run each new binary against the interpreter first");
+  app.add_flag("--empty", flags.empty, "With no PATH: a release for devices' captures to fill")
+      ->excludes(paths);
   app.add_flag("--json", flags.json, "Print JSON");
 }
 

@@ -2,14 +2,17 @@
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/strip.h>
 #include <google/protobuf/util/json_util.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "cache/file.h"
+#include "cache/key.h"
 #include "client/cli/print.h"
 #include "client/farm/paths.h"
+#include "client/mesa/profiles.h"
 #include "compiler_core/opencl_c/options.h"
 #include "compiler_core/support/status.h"
 #include "compiler_core/targets/presets.h"
@@ -18,25 +21,36 @@
 namespace kiln::cli {
 namespace {
 
-absl::StatusOr<v1::Target> read_descriptor(const std::filesystem::path& path) {
-  const absl::StatusOr<std::string> json = cache::read_file(path);
-  if (!json.ok()) return json.status();
-  v1::Target target;
-  if (const auto parsed = google::protobuf::util::JsonStringToMessage(*json, &target);
-      !parsed.ok()) {
+absl::StatusOr<FoundTarget> read_descriptor(const std::filesystem::path& path) {
+  const absl::StatusOr<std::string> text = cache::read_file(path);
+  if (!text.ok()) return text.status();
+  const std::string json(absl::StripPrefix(*text, "\xEF\xBB\xBF"));
+  FoundTarget found;
+  v1::Target& target = found.target;
+  if (const auto profile = client::read_profile(json)) {
+    if (!profile->ok()) return profile->status();
+    found = {client::target_of(**profile), **profile};
+  } else if (const auto parsed = google::protobuf::util::JsonStringToMessage(json, &target);
+             !parsed.ok()) {
     return absl::InvalidArgumentError("not a target descriptor: " + std::string(parsed.message()));
   }
   if (target.name().empty())
     target.set_name(protocol::is_utf8(path.stem().string()) ? path.stem() : "");
-  return target;
+  return found;
+}
+
+absl::Status only_for_releases() {
+  return absl::InvalidArgumentError(
+      "Mesa's drivers build whole pipelines, for `publish`, `sync` and `exec`; name another "
+      "target");
 }
 
 absl::StatusOr<v1::CompileSettings> make_settings(const ShaderFlags& flags,
                                                   const std::string& target_name) {
-  absl::StatusOr<v1::Target> target = find_target(target_name);
-  if (!target.ok()) return target.status();
+  absl::StatusOr<FoundTarget> found = find_target(target_name);
+  if (!found.ok()) return found.status();
   v1::CompileSettings settings;
-  *settings.mutable_target() = *std::move(target);
+  *settings.mutable_target() = std::move(found->target);
   settings.mutable_options()->set_skip_optimisation(flags.skip_optimisation);
   settings.mutable_options()->set_packed_uniforms(flags.packed_uniforms);
   settings.mutable_options()->set_avoid_aos(flags.avoid_aos);
@@ -103,16 +117,27 @@ absl::Status check_settings(const client::Order& order, const client::Input& inp
 
 }  // namespace
 
-absl::StatusOr<v1::Target> find_target(const std::string& name) {
-  absl::StatusOr<v1::Target> preset = find_preset(name);
+absl::StatusOr<FoundTarget> find_target(const std::string& name) {
+  if (name == kMesaTarget) return only_for_releases();
+  const absl::StatusOr<v1::Target> preset = find_preset(name);
+  if (preset.ok()) return FoundTarget{*preset};
   std::error_code error;
   const bool is_file = name.find('/') != std::string::npos || name.ends_with(".json") ||
                        std::filesystem::is_regular_file(name, error);
-  if (preset.ok() || !is_file) return preset;
+  if (!is_file) return preset.status();
 
-  absl::StatusOr<v1::Target> target = read_descriptor(name);
-  if (!target.ok()) return cache::about(name, target.status());
-  return target;
+  absl::StatusOr<FoundTarget> found = read_descriptor(name);
+  if (!found.ok()) return cache::about(name, found.status());
+  return found;
+}
+
+absl::StatusOr<FoundTarget> find_edition_target(const std::string& name) {
+  absl::StatusOr<FoundTarget> found = find_target(name);
+  if (!found.ok()) return found;
+  absl::StatusOr<v1::Target> resolved = cache::resolve_target(found->target);
+  if (!resolved.ok()) return resolved.status();
+  found->target = *std::move(resolved);
+  return found;
 }
 
 KernelTargets kernel_targets_of(const client::Order& order) {
@@ -154,6 +179,18 @@ absl::StatusOr<client::Order> make_order(const DaemonFlags& daemon, const Shader
 
 absl::StatusOr<Work> make_work(const DaemonFlags& daemon, ShaderFlags shader,
                                const std::vector<std::string>& paths) {
+  const bool names_targets = !shader.targets.empty();
+  absl::StatusOr<ReleaseWork> work = make_release_work(daemon, std::move(shader), paths);
+  if (!work.ok()) return work.status();
+  // A manifest serves `publish` too, so its drivers are passed over if it has other targets.
+  const bool has_drivers = work->for_all_drivers || !work->drivers.empty();
+  if (has_drivers && (names_targets || work->own.order.batch.settings().empty()))
+    return only_for_releases();
+  return std::move(work->own);
+}
+
+absl::StatusOr<ReleaseWork> make_release_work(const DaemonFlags& daemon, ShaderFlags shader,
+                                              const std::vector<std::string>& paths) {
   absl::StatusOr<client::Inputs> inputs = client::expand_paths(paths);
   if (!inputs.ok()) return inputs.status();
   if (shader.targets.empty()) {
@@ -164,6 +201,14 @@ absl::StatusOr<Work> make_work(const DaemonFlags& daemon, ShaderFlags shader,
     }
     shader.targets = *inputs->target_lists.begin();
   }
+  ReleaseWork work{.captures = std::move(inputs->captures)};
+  work.for_all_drivers = std::erase(shader.targets, kMesaTarget) != 0;
+  std::erase_if(shader.targets, [&](const std::string& name) {
+    const absl::StatusOr<FoundTarget> found = find_target(name);
+    if (!found.ok() || !found->target.has_mesa()) return false;
+    work.drivers.push_back(*found);
+    return true;
+  });
   absl::StatusOr<client::Order> order = make_order(daemon, shader);
   if (!order.ok()) return order.status();
   for (const std::string& warning : inputs->warnings) print_log(warning + "\n");
@@ -177,7 +222,8 @@ absl::StatusOr<Work> make_work(const DaemonFlags& daemon, ShaderFlags shader,
   for (client::Input& input : inputs->list) {
     if (input.variant && input.problem.ok()) input.problem = check_settings(*order, input);
   }
-  return Work{*std::move(order), std::move(inputs->list)};
+  work.own = {*std::move(order), std::move(inputs->list)};
+  return work;
 }
 
 absl::StatusOr<client::ShaderOrder> make_shader_order(const DaemonFlags& daemon,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <absl/status/statusor.h>
+#include <kiln/v1/driver_profile.pb.h>
 #include <kiln/v1/service.pb.h>
 
 #include <optional>
@@ -47,8 +48,18 @@ struct ShaderFlags {
   std::vector<std::string> include_folders;
 };
 
-// A preset's name, or the path of a descriptor.
-absl::StatusOr<v1::Target> find_target(const std::string& name);
+// To a device's commands it stands for the machine's own drivers, and to `publish` for the fleet's.
+inline constexpr std::string_view kMesaTarget = "mesa";
+
+struct FoundTarget {
+  v1::Target target;
+  // If it is a Mesa driver.
+  std::optional<v1::DriverProfile> profile;
+};
+// A preset's name, or the path of a descriptor or of a driver profile.
+absl::StatusOr<FoundTarget> find_target(const std::string& name);
+// The same, as editions have it: with its defaults filled in, and no name.
+absl::StatusOr<FoundTarget> find_edition_target(const std::string& name);
 
 // Whether some of an order's OpenCL targets do.
 struct KernelTargets {
@@ -67,6 +78,17 @@ struct Work {
 // Finds the inputs, and prints any warnings. With no --target, the targets are a manifest's.
 absl::StatusOr<Work> make_work(const DaemonFlags& daemon, ShaderFlags shader,
                                const std::vector<std::string>& paths);
+
+struct ReleaseWork {
+  // Its order has only Kiln's own targets, and may have none.
+  Work own;
+  std::vector<client::CaptureFile> captures;
+  std::vector<FoundTarget> drivers;
+  bool for_all_drivers = false;
+};
+// The same, but Mesa's drivers may be among the targets.
+absl::StatusOr<ReleaseWork> make_release_work(const DaemonFlags& daemon, ShaderFlags shader,
+                                              const std::vector<std::string>& paths);
 
 // The same for a command that takes one file and one target.
 absl::StatusOr<client::ShaderOrder> make_shader_order(const DaemonFlags& daemon,

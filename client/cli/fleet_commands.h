@@ -15,6 +15,7 @@ struct PublishFlags {
   std::vector<std::string> channels;
   bool allow_failures = false;
   bool verify = false;
+  bool empty = false;
   bool json = false;
 };
 absl::StatusOr<Exit> publish(const DaemonFlags& daemon, const PublishFlags& flags);

@@ -1,6 +1,5 @@
 // `kiln publish`: compiles the inputs, and then has the daemon make a release of them.
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
@@ -10,6 +9,11 @@
 #include "client/cli/print.h"
 #include "client/cli/progress_bar.h"
 #include "client/cli/releases.h"
+#include "client/mesa/pipelines.h"
+#include "client/mesa/profiles.h"
+#include "client/mesa/targets.h"
+#include "client/pieces.h"
+#include "compiler_core/opencl_c/options.h"
 #include "proto/protocol.h"
 
 namespace kiln::cli {
@@ -17,6 +21,7 @@ namespace {
 
 struct Uploads {
   std::vector<v1::Shader> shaders;
+  std::vector<v1::Pipeline> pipelines;
   uint64_t compiled = 0;
   // Inputs that are not modules at all. The daemon reports those that do not compile.
   uint64_t failed = 0;
@@ -32,10 +37,9 @@ void explain(const std::string& subject, v1::Outcome outcome, const std::string&
 // With no digest, it only records that the input was left out.
 v1::Shader shader_of(const client::Order& order, const client::Input& input) {
   const client::Variant variant = client::variant_for(order, input).value();
-  const std::string label =
-      (input.label.empty() ? input.path : input.label) + input.variant_suffix();
   v1::Shader shader;
-  shader.set_label(protocol::is_utf8(label) ? label : absl::CHexEscape(label));
+  shader.set_label(
+      client::as_label((input.label.empty() ? input.path : input.label) + input.variant_suffix()));
   if (!input.digest) return shader;
   shader.set_module_sha256(input.digest->bytes());
   *shader.mutable_selection() = variant.selection;
@@ -53,15 +57,19 @@ bool suits_no_target(const client::Order& order, const std::vector<v1::Result>& 
   });
 }
 
-absl::StatusOr<Uploads> upload(client::Connection& connection, const client::Order& order,
-                               std::vector<client::Input> inputs) {
+void find_digests(const client::Order& order, std::vector<client::Input>& inputs) {
   for (client::Input& input : inputs) {
     if (!input.problem.ok()) continue;
     const auto digest = client::digest_of(input, client::variant_for(order, input)->build_options);
     input.problem = digest.status();
     if (digest.ok()) input.digest = *digest;
   }
-  Uploads uploads;
+}
+
+absl::Status compile_shaders(client::Connection& connection, const client::Order& order,
+                             std::vector<client::Input> inputs, v1::Shader::Audience audience,
+                             Uploads& uploads) {
+  find_digests(order, inputs);
   std::vector<bool> is_module(inputs.size());
   absl::Status fault;
   ProgressBar progress(inputs.size());
@@ -88,23 +96,112 @@ absl::StatusOr<Uploads> upload(client::Connection& connection, const client::Ord
   for (size_t index = 0; index < inputs.size(); ++index) {
     uploads.failed += !is_module[index];
     if (!is_module[index]) inputs[index].digest.reset();
-    uploads.shaders.push_back(shader_of(order, inputs[index]));
+    uploads.shaders.emplace_back(shader_of(order, inputs[index])).set_audience(audience);
   }
+  return absl::OkStatus();
+}
+
+// A driver finds only the build of a source that it would make, and a Mali's has no doubles.
+absl::Status compile_for_all(client::Connection& connection, Work work, Uploads& uploads) {
+  const KernelTargets kinds = kernel_targets_of(work.order);
+  std::vector<client::Input> sources;
+  std::erase_if(work.inputs, [&](const client::Input& input) {
+    if (!kinds.have_doubles || !kinds.lack_doubles || !client::is_source(input.path)) return false;
+    sources.push_back(input);
+    return true;
+  });
+  absl::Status status = compile_shaders(connection, work.order, std::move(work.inputs),
+                                        v1::Shader::AUDIENCE_ALL, uploads);
+  for (const bool for_mali : {false, true}) {
+    if (!status.ok() || sources.empty()) break;
+    client::Order order = work.order;
+    order.batch.clear_settings();
+    for (const v1::CompileSettings& settings : work.order.batch.settings()) {
+      if (settings.target().opencl() && settings.target().has_mali() == for_mali)
+        *order.batch.add_settings() = settings;
+    }
+    if (for_mali) order.build_options.append(" ").append(opencl_c::kNoDoublesOption);
+    status = compile_shaders(
+        connection, order, sources,
+        for_mali ? v1::Shader::AUDIENCE_WITHOUT_DOUBLES : v1::Shader::AUDIENCE_WITH_DOUBLES,
+        uploads);
+  }
+  return status;
+}
+
+// With none of Kiln's own targets, the shaders are only kept, for those that may be added later.
+void keep_shaders(Work work, client::Modules& modules, Uploads& uploads) {
+  find_digests(work.order, work.inputs);
+  for (client::Input& input : work.inputs) {
+    if (input.problem.ok()) {
+      const std::string options = client::variant_for(work.order, input)->build_options;
+      modules.try_emplace(input.digest.value(),
+                          [input, options] { return client::load_input(input, options); });
+    } else {
+      const v1::Result failure = protocol::fail_for_each_settings(1, input.problem).front();
+      explain(input.path + input.variant_suffix(), failure.outcome(), failure.message());
+      input.digest.reset();
+      ++uploads.failed;
+    }
+    uploads.shaders.push_back(shader_of(work.order, input));
+  }
+}
+
+absl::StatusOr<Uploads> upload(client::Connection& connection, ReleaseWork work) {
+  const std::string title = work.own.order.batch.title();
+  Uploads uploads;
+  client::Pipelines pipelines = client::read_pipelines(work.captures);
+  if (work.for_all_drivers || !work.drivers.empty()) print_skipped(pipelines.skipped);
+  absl::Status status;
+  if (work.own.order.batch.settings().empty()) {
+    keep_shaders(std::move(work.own), pipelines.modules, uploads);
+  } else {
+    work.own.order.batch.set_keep_modules(true);
+    status = compile_for_all(connection, std::move(work.own), uploads);
+  }
+  if (status.ok()) status = client::store_modules(connection, title, pipelines.modules);
+  if (!status.ok()) return status;
+  for (client::Pipelines::One& one : pipelines.list)
+    uploads.pipelines.push_back(std::move(one.message));
   return uploads;
 }
 
-absl::StatusOr<v1::Publication> send(client::Connection& connection, v1::PublishRequest first,
-                                     std::vector<v1::Shader> shaders) {
-  std::vector<v1::PublishRequest> messages = {std::move(first)};
-  for (size_t bytes = 0; v1::Shader& shader : shaders) {
-    if (bytes >= protocol::kPieceBytes) {
-      messages.emplace_back();
-      bytes = 0;
-    }
-    bytes += shader.ByteSizeLong();
-    *messages.back().add_shaders() = std::move(shader);
+// First, so that a driver that the farm lacks costs no upload.
+absl::Status register_drivers(client::Connection& connection, const std::string& title,
+                              const std::vector<FoundTarget>& drivers) {
+  for (const FoundTarget& driver : drivers) {
+    if (!driver.profile) continue;
+    const auto registration = client::register_profile(connection, title, *driver.profile);
+    if (!registration.ok()) return cache::about(driver.target.name(), registration.status());
+    if (const std::string& problem = registration->problem(); !problem.empty())
+      return cache::about(driver.target.name(), absl::FailedPreconditionError(problem));
   }
-  return connection.ask_in_pieces<v1::Publication>(messages);
+  return absl::OkStatus();
+}
+
+v1::PublishRequest first_message(const DaemonFlags& daemon, const PublishFlags& flags,
+                                 const ReleaseWork& work) {
+  v1::PublishRequest request;
+  request.set_title(daemon.title);
+  request.set_release(flags.release);
+  request.set_allow_failures(flags.allow_failures);
+  request.set_verify(flags.verify);
+  request.set_empty(flags.empty);
+  request.set_for_all_profiles(work.for_all_drivers);
+  for (const v1::CompileSettings& settings : work.own.order.batch.settings())
+    *request.add_targets() = settings.target();
+  for (const FoundTarget& driver : work.drivers) *request.add_targets() = driver.target;
+  return request;
+}
+
+absl::StatusOr<v1::Publication> send(client::Connection& connection, v1::PublishRequest first,
+                                     Uploads& uploads) {
+  client::Pieces messages(std::move(first));
+  for (v1::Shader& shader : uploads.shaders)
+    messages.with_room_for(shader).add_shaders()->Swap(&shader);
+  for (v1::Pipeline& pipeline : uploads.pipelines)
+    messages.with_room_for(pipeline).add_pipelines()->Swap(&pipeline);
+  return connection.ask_in_pieces<v1::Publication>(messages.all());
 }
 
 void explain_failures(const v1::Publication& publication) {
@@ -120,6 +217,8 @@ void explain_failures(const v1::Publication& publication) {
   if (const uint64_t more = publication.failed() - publication.failures_size(); more != 0) {
     std::cerr << "and " << more << " more failures\n";
   }
+  for (const std::string& cause : publication.passed_over())
+    print_log("not built for " + cause + "\n");
 }
 
 void explain_findings(const v1::Verification::Findings& findings, const std::string& kind) {
@@ -144,15 +243,6 @@ void explain_verification(const v1::Verification& verification, std::ostream& su
           << " of these known before\n";
 }
 
-void warn_of_mixed_doubles(const Work& work) {
-  const KernelTargets kinds = kernel_targets_of(work.order);
-  const auto is_source = [](const client::Input& input) { return client::is_source(input.path); };
-  if (kinds.have_doubles && kinds.lack_doubles && std::ranges::any_of(work.inputs, is_source)) {
-    std::cerr << "OpenCL C is built with doubles for these targets, so a Mali will not find it; "
-                 "give that target a release of its own\n";
-  }
-}
-
 absl::Status not_published(uint64_t failures) {
   return absl::FailedPreconditionError(
       absl::StrCat("nothing was published, as ", failures,
@@ -162,30 +252,25 @@ absl::Status not_published(uint64_t failures) {
 }  // namespace
 
 absl::StatusOr<Exit> publish(const DaemonFlags& daemon, const PublishFlags& flags) {
-  absl::StatusOr<Work> work = make_work(daemon, flags.shader, flags.paths);
+  absl::StatusOr<ReleaseWork> work = make_release_work(daemon, flags.shader, flags.paths);
   if (!work.ok()) return work.status();
-  warn_of_mixed_doubles(*work);
-  work->order.batch.set_keep_modules(true);
+  if (!work->drivers.empty() && work->captures.empty() && !flags.paths.empty())
+    print_log("Mesa's drivers take only captured pipelines, and no capture was named\n");
   const auto connection = client::Connection::open(daemon.server);
   if (!connection.ok()) return connection.status();
+  if (absl::Status status = register_drivers(**connection, daemon.title, work->drivers);
+      !status.ok())
+    return status;
 
-  absl::StatusOr<Uploads> uploads = upload(**connection, work->order, std::move(work->inputs));
+  v1::PublishRequest request = first_message(daemon, flags, *work);
+  absl::StatusOr<Uploads> uploads = upload(**connection, *std::move(work));
   if (!uploads.ok()) return uploads.status();
   if (uploads->failed != 0 && !flags.allow_failures) return not_published(uploads->failed);
   if (uploads->shaders.size() == uploads->failed && !flags.paths.empty()) {
     return absl::InvalidArgumentError("there is no shader to publish");
   }
 
-  v1::PublishRequest request;
-  request.set_title(daemon.title);
-  request.set_release(flags.release);
-  request.set_allow_failures(flags.allow_failures);
-  request.set_verify(flags.verify);
-  for (const v1::CompileSettings& settings : work->order.batch.settings()) {
-    *request.add_targets() = settings.target();
-  }
-  absl::StatusOr<v1::Publication> publication =
-      send(**connection, std::move(request), std::move(uploads->shaders));
+  absl::StatusOr<v1::Publication> publication = send(**connection, std::move(request), *uploads);
   if (!publication.ok()) return publication.status();
   explain_failures(*publication);
   std::ostream& summary = flags.json ? std::cerr : std::cout;

@@ -5,6 +5,7 @@
 #include <absl/strings/escaping.h>
 #include <absl/time/time.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "client/cli/print.h"
@@ -13,20 +14,27 @@
 
 namespace kiln::cli {
 
+std::string format_time(int64_t seconds) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(seconds),
+                          absl::UTCTimeZone());
+}
+
 void print_releases(std::span<const v1::Release> releases, const ListFlags& flags) {
+  const bool shows_captures = flags.json || std::ranges::any_of(releases, &v1::Release::captured);
   std::vector<TableRow> rows;
-  for (const v1::Release& release : releases) {
-    const std::string published = absl::FormatTime(
-        "%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(release.published()), absl::UTCTimeZone());
+  for (v1::Release release : releases) {
+    // One for Mesa's drivers may wait for its first device.
+    if (release.builds().empty()) release.add_builds();
     for (const v1::Release::Build& build : release.builds()) {
       rows.push_back(
           {{"release", release.name()},
-           {"published", published},
+           {"published", format_time(release.published())},
            {"target", build.target()},
            {"binaries", build.binaries()},
            {"failures", build.failures()},
            {"bytes", ByteCount{build.edition().blob_bytes()}},
            {"channels", std::vector(release.channels().begin(), release.channels().end())}});
+      if (shows_captures) rows.back().emplace_back("captured", release.captured());
     }
   }
   (flags.json ? print_json_lines : print_columns)(rows);

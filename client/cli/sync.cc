@@ -7,28 +7,73 @@
 #include <iostream>
 #include <thread>
 
-#include "cache/key.h"
 #include "client/cli/fleet_commands.h"
 #include "client/cli/print.h"
 #include "client/cli/table.h"
+#include "client/device/usage_file.h"
+#include "client/mesa/captures.h"
+#include "client/mesa/databases.h"
+#include "client/mesa/profiles.h"
+#include "client/mesa/targets.h"
+#include "mesa/profile.h"
+#include "proto/usage_tally.h"
 
 namespace kiln::cli {
 namespace {
 
 using device::Subscription;
 
-absl::StatusOr<std::vector<Subscription>> subscribe(const DaemonFlags& daemon,
-                                                    const EditionFlags& flags) {
+// One target of a sync.
+struct Wanted {
+  std::string name;
+  Subscription subscription;
+  std::optional<v1::DriverProfile> profile;
+};
+
+struct Plan {
+  std::vector<Wanted> wanted;
+  // If `mesa` was named: all the machine's drivers, and why there are none.
+  std::vector<v1::Target> own_drivers;
+  absl::Status own_problem;
+};
+
+// Most machines with a GPU have lavapipe too, and no game uses it there.
+void add_own_drivers(const Subscription& pattern, Plan& plan) {
+  const absl::StatusOr<std::vector<v1::DriverProfile>> profiles = describe_machine();
+  plan.own_problem = profiles.status();
+  if (!profiles.ok()) return;
+  for (const v1::DriverProfile& profile : *profiles) {
+    plan.own_drivers.push_back(client::target_of(profile));
+    if (profile.driver() == v1::DriverProfile::DRIVER_LAVAPIPE && &profile != profiles->data())
+      continue;
+    plan.wanted.emplace_back(Wanted{mesa::summary(profile), pattern, profile}).subscription.target =
+        plan.own_drivers.back();
+  }
+}
+
+absl::StatusOr<Plan> make_plan(const DaemonFlags& daemon, const EditionFlags& flags) {
   const absl::StatusOr<cache::Title> title = cache::Title::parse(daemon.title);
   if (!title.ok()) return title.status();
-  std::vector<Subscription> subscriptions;
+  Plan plan;
   for (const std::string& name : flags.targets) {
-    absl::StatusOr<v1::Target> target = find_target(name);
-    if (target.ok()) target = cache::resolve_target(*target);
-    if (!target.ok()) return target.status();
-    subscriptions.push_back({*title, flags.channel, flags.release, *std::move(target)});
+    if (name == kMesaTarget) {
+      add_own_drivers({*title, flags.channel, flags.release}, plan);
+      continue;
+    }
+    const absl::StatusOr<FoundTarget> found = find_edition_target(name);
+    if (!found.ok()) return found.status();
+    plan.wanted.push_back(
+        {name, {*title, flags.channel, flags.release, found->target}, found->profile});
   }
-  return subscriptions;
+  return plan;
+}
+
+v1::PrepareRequest preparation_of(const Subscription& subscription) {
+  v1::PrepareRequest request;
+  request.set_title(subscription.title.name());
+  subscription.release.empty() ? request.set_channel(subscription.channel)
+                               : request.set_release(subscription.release);
+  return request;
 }
 
 void print_synced(const std::string& target, const device::Synced& synced, const ListFlags& flags) {
@@ -53,29 +98,41 @@ void print_synced(const std::string& target, const device::Synced& synced, const
 
 class Agent {
  public:
-  Agent(const DaemonFlags& daemon, const SyncFlags& flags, device::Folder folder,
-        std::vector<Subscription> subscriptions)
+  Agent(const DaemonFlags& daemon, const SyncFlags& flags, device::Folder folder)
       : daemon_(daemon),
         flags_(flags),
         folder_(std::move(folder)),
-        subscriptions_(std::move(subscriptions)),
         rules_{.budget = flags.device.budget} {}
 
-  absl::StatusOr<Exit> sync_once() {
+  absl::StatusOr<Exit> sync_once(const Plan& plan) {
+    Exit exit = Exit::kSuccess;
+    const auto fail = [&](const std::string& subject, const absl::Status& status) {
+      if (status.ok()) return;
+      print_error(cache::about(subject, status));
+      exit = Exit::kFailure;
+    };
+    fail(std::string(kMesaTarget), plan.own_problem);
+    fail(folder_.path(), remove_stale_packs(plan));
+    if (plan.wanted.empty()) return exit;
+
     const auto connection = client::Connection::open(daemon_.server);
     if (!connection.ok()) return connection.status();
-    const auto outcomes = device::sync(**connection, folder_, subscriptions_, rules_);
+    std::vector<Subscription> subscriptions;
+    std::vector<absl::Status> unprepared;
+    for (const Wanted& one : plan.wanted) {
+      subscriptions.push_back(one.subscription);
+      unprepared.push_back(one.profile ? prepare(**connection, one) : absl::OkStatus());
+    }
+    const auto outcomes = device::sync(**connection, folder_, subscriptions, rules_);
     if (!outcomes.ok()) return outcomes.status();
-    Exit exit = Exit::kSuccess;
     for (size_t i = 0; i < outcomes->size(); ++i) {
       const absl::StatusOr<device::Synced>& synced = (*outcomes)[i];
-      const std::string& target = flags_.edition.targets[i];
-      if (!synced.ok()) {
-        print_error(cache::about(target, synced.status()));
-        exit = Exit::kFailure;
-      } else if (synced->has_changed || rules_.checks_whole_packs) {
-        print_synced(target, *synced, {.json = flags_.json});
-      }
+      const std::string& name = plan.wanted[i].name;
+      // A device that may only read still takes an edition that others have had built.
+      const bool lacks_edition = absl::IsNotFound(synced.status()) && !unprepared[i].ok();
+      fail(name, lacks_edition ? unprepared[i] : synced.status());
+      if (synced.ok() && (synced->has_changed || rules_.checks_whole_packs))
+        print_synced(name, *synced, {.json = flags_.json});
     }
     return exit;
   }
@@ -85,7 +142,9 @@ class Agent {
     for (const int signal : {SIGTERM, SIGINT}) std::signal(signal, [](int) { _exit(0); });
     absl::BitGen random;
     while (true) {
-      const absl::StatusOr<Exit> exit = sync_once();
+      // Each time, as the driver may have been updated.
+      const absl::StatusOr<Plan> plan = make_plan(daemon_, flags_.edition);
+      const absl::StatusOr<Exit> exit = plan.ok() ? sync_once(*plan) : plan.status();
       if (!exit.ok()) print_error(exit.status());
       if (exit.ok() && *exit == Exit::kSuccess) rules_.checks_whole_packs = false;
       std::cout.flush();
@@ -95,36 +154,90 @@ class Agent {
   }
 
  private:
+  absl::Status remove_stale_packs(const Plan& plan) const {
+    if (plan.own_drivers.empty()) return absl::OkStatus();
+    std::vector<v1::Target> current = plan.own_drivers;
+    for (const Wanted& one : plan.wanted) current.push_back(one.subscription.target);
+    return remove_other_drivers(folder_, plan.wanted.front().subscription.title, current);
+  }
+
+  // Has the farm bring the edition up to date. An agent does not wait, but looks again next time.
+  absl::Status prepare(client::Connection& connection, const Wanted& wanted) const {
+    v1::PrepareRequest request = preparation_of(wanted.subscription);
+    request.set_in_use(true);
+    absl::StatusOr<v1::Preparation> state = client::prepare(connection, *wanted.profile, request);
+    if (!state.ok()) return state.status();
+    const bool has_sent = contribute(connection, wanted, state->release());
+    if (flags_.every && has_sent) {
+      state = client::prepare(connection, *wanted.profile, request);
+    } else if (!flags_.every && (has_sent || state->is_building())) {
+      state = client::await_edition(connection, *wanted.profile, request, print_progress);
+    }
+    if (!state.ok()) return state.status();
+    if (!state->problem().empty())
+      print_log(wanted.name + ": new captures are not built: " + state->problem() + "\n");
+    if (state->has_build()) return absl::OkStatus();
+    return absl::UnavailableError("the farm is still building " + state->release() + " for it");
+  }
+
+  // Returns whether any pipeline was new. No sync fails for its captures, which wait for the next.
+  bool contribute(client::Connection& connection, const Wanted& wanted,
+                  const std::string& release) const {
+    const Subscription& subscription = wanted.subscription;
+    const device::Contribution made =
+        device::send_captures(connection, folder_, subscription.title, release);
+    print_skipped(made.skipped);
+    if (!made.failure.ok()) print_error(cache::about("captures were not sent", made.failure));
+    if (made.sent != 0) {
+      (flags_.json ? std::cerr : std::cout) << made.sent << " new pipelines sent\n";
+    }
+    v1::Usage usage;
+    usage.set_title(subscription.title.name());
+    *usage.mutable_target() = subscription.target;
+    usage.set_hits(made.known);
+    usage.set_misses(made.sent);
+    if (!protocol::is_empty(usage))
+      device::UsageFile(folder_, subscription.title, subscription.target).add(usage).IgnoreError();
+    return made.sent != 0;
+  }
+
   const DaemonFlags& daemon_;
   const SyncFlags& flags_;
   const device::Folder folder_;
-  const std::vector<Subscription> subscriptions_;
   device::SyncRules rules_;
 };
 
 }  // namespace
 
 absl::StatusOr<Exit> sync(const DaemonFlags& daemon, const SyncFlags& flags) {
-  absl::StatusOr<std::vector<Subscription>> subscriptions = subscribe(daemon, flags.edition);
-  if (!subscriptions.ok()) return subscriptions.status();
+  const absl::StatusOr<Plan> plan = make_plan(daemon, flags.edition);
+  if (!plan.ok()) return plan.status();
   absl::StatusOr<device::Folder> folder = device::Folder::at(flags.device.folder);
   if (!folder.ok()) return folder.status();
   if (const auto pinned = folder->require_trust(); !pinned.ok()) return pinned.status();
 
-  Agent agent(daemon, flags, *std::move(folder), *std::move(subscriptions));
+  Agent agent(daemon, flags, *std::move(folder));
   if (flags.every) agent.run(std::chrono::duration<double>(*flags.every));
-  return agent.sync_once();
+  return agent.sync_once(*plan);
 }
 
 absl::StatusOr<Exit> export_pack(const DaemonFlags& daemon, const ExportFlags& flags) {
-  const absl::StatusOr<std::vector<Subscription>> subscriptions = subscribe(daemon, flags.edition);
-  if (!subscriptions.ok()) return subscriptions.status();
-  if (subscriptions->size() != 1) return absl::InvalidArgumentError("a pack is for one target");
+  const absl::StatusOr<Plan> plan = make_plan(daemon, flags.edition);
+  if (!plan.ok()) return plan.status();
+  if (!plan->own_problem.ok()) return plan->own_problem;
+  if (plan->wanted.size() != 1) return absl::InvalidArgumentError("a pack is for one target");
+  const Wanted& wanted = plan->wanted.front();
   const auto connection = client::Connection::open(daemon.server);
   if (!connection.ok()) return connection.status();
-  const auto synced = device::export_pack(**connection, subscriptions->front(), flags.out);
+  const absl::Status prepared =
+      wanted.profile ? client::await_edition(**connection, *wanted.profile,
+                                             preparation_of(wanted.subscription), print_progress)
+                           .status()
+                     : absl::OkStatus();
+  const auto synced = device::export_pack(**connection, wanted.subscription, flags.out);
+  if (absl::IsNotFound(synced.status()) && !prepared.ok()) return prepared;
   if (!synced.ok()) return synced.status();
-  print_synced(flags.edition.targets.front(), *synced, {});
+  print_synced(wanted.name, *synced, {});
   return Exit::kSuccess;
 }
 

@@ -41,6 +41,12 @@ bool is_there(const fs::path& path) {
   return fs::exists(path, error) || error;
 }
 
+uint64_t size_of(const fs::path& path) {
+  std::error_code error;
+  const uint64_t size = fs::file_size(path, error);
+  return error ? 0 : size;
+}
+
 // The draft has a fixed name, so that killed syncs leave no growing litter.
 absl::Status replace_under_lock(const fs::path& path, std::string_view content) {
   const cache::Replacement how{.is_durable = true, .draft = fs::path(path) += ".draft"};
@@ -67,6 +73,23 @@ std::vector<fs::path> Folder::pack_paths() const {
   }
   std::ranges::sort(paths);
   return paths;
+}
+
+// They lie in mesa_shader_cache_sf/DRIVER/GPU, and their names start as the pack's.
+std::vector<fs::path> Folder::database_files(const fs::path& pack) const {
+  std::vector<fs::path> files;
+  if (pack.extension() != ".pack") return files;
+  std::error_code error;
+  for (fs::recursive_directory_iterator file(mesa_path() / "mesa_shader_cache_sf",
+                                             fs::directory_options::skip_permission_denied, error);
+       file != fs::end(file); file.increment(error)) {
+    if (file->path().filename().native().starts_with(pack.stem().native())) files.push_back(*file);
+  }
+  return files;
+}
+
+fs::path Folder::capture_path(const cache::Title& title) const {
+  return path_ / "captures" / file_stem(title.name(), "");
 }
 
 absl::StatusOr<cache::Trust> Folder::read_trust() const { return cache::Trust::read(trust_path()); }
@@ -140,6 +163,28 @@ absl::Status Folder::admit(const v1::Pointer& pointer) const {
   return replace_under_lock(path, absl::StrCat(pointer.sequence(), "\n"));
 }
 
+absl::StatusOr<std::string> Folder::device_id() const {
+  constexpr size_t kBytes = 16;
+  const fs::path path = path_ / "device-id";
+  std::string id = cache::read_file(path).value_or("");
+  if (id.size() == kBytes) return id;
+  id.resize(kBytes);
+  if (getentropy(id.data(), kBytes) != 0) return absl::ErrnoToStatus(errno, "no random bytes");
+  if (absl::Status status = replace_under_lock(path, id); !status.ok()) return status;
+  return id;
+}
+
+absl::Status Folder::remove(const fs::path& pack) const {
+  std::vector<fs::path> files = database_files(pack);
+  files.push_back(pack);
+  for (const fs::path& file : files) {
+    std::error_code error;
+    fs::remove(file, error);
+    if (error) return cache::about(file, absl::UnavailableError(error.message()));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Folder::make_room(uint64_t bytes, uint64_t budget,
                                const std::set<fs::path>& kept) const {
   struct Spare {
@@ -152,7 +197,8 @@ absl::Status Folder::make_room(uint64_t bytes, uint64_t budget,
   uint64_t spare_bytes = 0;
   std::error_code error;
   for (const fs::directory_entry& file : fs::directory_iterator(path_, error)) {
-    const uint64_t size = file.is_regular_file(error) ? file.file_size(error) : 0;
+    uint64_t size = size_of(file);
+    for (const fs::path& database : database_files(file)) size += size_of(database);
     const fs::path kind = file.path().extension();
     if ((kind == ".pack" || kind == ".draft" || kind == ".spare") && !kept.contains(file)) {
       // What no driver reads goes first.
@@ -171,8 +217,7 @@ absl::Status Folder::make_room(uint64_t bytes, uint64_t budget,
   std::ranges::sort(spares, {}, &Spare::time);
   for (const Spare& spare : spares) {
     if (needed + spare_bytes <= budget) break;
-    fs::remove(spare.path, error);
-    if (error) return cache::about(spare.path, absl::UnavailableError(error.message()));
+    if (absl::Status status = remove(spare.path); !status.ok()) return status;
     spare_bytes -= spare.bytes;
   }
   return absl::OkStatus();
@@ -184,7 +229,7 @@ absl::Status check_subject(const v1::Edition& edition, const cache::Title& title
     return absl::PermissionDeniedError(
         absl::StrCat("it is of the title '", edition.title(), "', not '", title.name(), "'"));
   }
-  if (edition.target().SerializeAsString() == target.SerializeAsString()) return absl::OkStatus();
+  if (cache::same_target(edition.target(), target)) return absl::OkStatus();
   return absl::PermissionDeniedError("it is for another target: " +
                                      cache::describe_target(edition.target()));
 }

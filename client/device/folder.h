@@ -25,6 +25,11 @@ class Folder {
   std::filesystem::path pack_path(const cache::Title& title, const v1::Target& target) const;
   std::vector<std::filesystem::path> pack_paths() const;
   std::filesystem::path trust_path() const { return path_ / "trusted-keys"; }
+  // Mesa's cache folder, for every title.
+  std::filesystem::path mesa_path() const { return path_ / "mesa"; }
+  // What has been made there from a pack.
+  std::vector<std::filesystem::path> database_files(const std::filesystem::path& pack) const;
+  std::filesystem::path capture_path(const cache::Title& title) const;
 
   absl::StatusOr<cache::Trust> read_trust() const;
   // The same, but no key is an error that says how to pin one.
@@ -41,6 +46,10 @@ class Folder {
   absl::Status write_trust(const cache::Trust& trust) const;
   // Refuses a pointer that is older than one seen before, and remembers any other.
   absl::Status admit(const v1::Pointer& pointer) const;
+  // Random bytes that tell this device from others. They are made when first asked for.
+  absl::StatusOr<std::string> device_id() const;
+  // With its database.
+  absl::Status remove(const std::filesystem::path& pack) const;
   // Removes the packs that were synced longest ago, but none of `kept`, until `bytes` more fit.
   // Removes nothing if they cannot.
   absl::Status make_room(uint64_t bytes, uint64_t budget,

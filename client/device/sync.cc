@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/device/usage_file.h"
+#include "client/mesa/databases.h"
 #include "proto/usage_tally.h"
 
 namespace kiln::device {
@@ -56,11 +57,48 @@ std::vector<PackFile> map_those_there(std::initializer_list<fs::path> paths) {
 }
 
 // No sync fails for its statistics. Those that the daemon refuses are dropped.
-void send_usage(client::Connection& connection, const UsageFile& file) {
-  const v1::Usage usage = file.take();
-  if (protocol::is_empty(usage)) return;
-  const absl::Status status = connection.ask<v1::ReportResponse>(usage).status();
-  if (!status.ok() && !absl::IsInvalidArgument(status)) file.add(usage).IgnoreError();
+void send_usage(client::Connection& connection, const Folder& folder,
+                const Subscription& subscription, const std::string& release_held) {
+  const UsageFile file(folder, subscription.title, subscription.target);
+  v1::Usage usage = file.take();
+  usage.set_title(subscription.title.name());
+  *usage.mutable_target() = subscription.target;
+  v1::Usage report = usage;
+  if (const absl::StatusOr<std::string> id = folder.device_id(); id.ok()) {
+    v1::Device& device = *report.mutable_device();
+    device.set_id(*id);
+    if (subscription.release.empty()) device.set_channel(subscription.channel);
+    device.set_release(release_held);
+  }
+  const absl::Status status = connection.ask<v1::ReportResponse>(report).status();
+  if (!status.ok() && !absl::IsInvalidArgument(status) && !protocol::is_empty(usage))
+    file.add(usage).IgnoreError();
+}
+
+// An edition for Mesa may grow between the calls of one sync.
+absl::StatusOr<Synced> repeat_if_overtaken(absl::FunctionRef<absl::StatusOr<Synced>()> attempt) {
+  constexpr int kAttempts = 4;
+  absl::StatusOr<Synced> synced = attempt();
+  for (int made = 1; made < kAttempts && absl::IsAborted(synced.status()); ++made)
+    synced = attempt();
+  return synced;
+}
+
+absl::StatusOr<Synced> export_once(client::Connection& connection, const Subscription& subscription,
+                                   const cache::PublicKeys& keys, const fs::path& path) {
+  Synced synced{.has_changed = true};
+  const absl::StatusOr<v1::Location> location = locate(connection, subscription, synced.transfer);
+  if (!location.ok()) return location.status();
+  v1::Pointer pointer;
+  absl::Status status = check_location(*location, subscription, keys, synced.edition, pointer);
+  if (!status.ok()) return status;
+
+  const std::vector<PackFile> sources = map_those_there({path});
+  status = download(connection,
+                    {location->edition(), synced.edition, sources, beside(path, ".draft"), path},
+                    synced.transfer);
+  if (!status.ok()) return status;
+  return synced;
 }
 
 class Syncer {
@@ -75,12 +113,14 @@ class Syncer {
         kept_(std::move(kept)) {}
 
   absl::StatusOr<Synced> sync(const Subscription& subscription) {
+    const fs::path path = folder_.pack_path(subscription.title, subscription.target);
+    const absl::StatusOr<PackFile> held = PackFile::map(path);
+    const std::string release_held = held.ok() ? held->edition().release() : "";
     Synced synced;
     const absl::StatusOr<v1::Location> location =
         locate(connection_, subscription, synced.transfer);
-    if (!absl::IsUnavailable(location.status())) {
-      send_usage(connection_, UsageFile(folder_, subscription.title, subscription.target));
-    }
+    if (!absl::IsUnavailable(location.status()))
+      send_usage(connection_, folder_, subscription, release_held);
     if (!location.ok()) return location.status();
     for (const v1::Signed& change : location->key_changes()) trust_.follow(change);
     v1::Pointer pointer;
@@ -90,12 +130,16 @@ class Syncer {
     if (status.ok()) status = pin_new_keys();
     if (!status.ok()) return status;
 
-    const fs::path path = folder_.pack_path(subscription.title, subscription.target);
-    const absl::StatusOr<PackFile> held = PackFile::map(path);
     synced.has_changed = !is_edition(held, location->edition()) ||
                          (rules_.checks_whole_packs && !held->check_whole().ok());
     status = synced.has_changed ? replace(path, location->edition(), synced) : keep(path);
     if (!status.ok()) return status;
+    const absl::StatusOr<bool> has_written = install_database(
+        folder_, path, rules_.checks_whole_packs ? Scrutiny::kReadThrough : Scrutiny::kTrustStamp);
+    if (!has_written.ok()) return has_written.status();
+    synced.has_changed |= *has_written;
+    if (synced.edition.release() != release_held)
+      send_usage(connection_, folder_, subscription, synced.edition.release());
     return synced;
   }
 
@@ -130,8 +174,9 @@ class Syncer {
     const uint64_t bytes =
         cache::PackLayout(cache::write_pack_head(envelope).size(), synced.edition).end;
     kept_.insert(draft);
-    absl::Status status =
-        folder_.make_room(fs::exists(draft, error) ? 0 : bytes, rules_.budget, kept_);
+    absl::Status status = folder_.make_room(
+        (fs::exists(draft, error) ? 0 : bytes) + most_database_bytes(synced.edition), rules_.budget,
+        kept_);
     if (!status.ok()) return status;
 
     status = download(connection_,
@@ -165,7 +210,8 @@ absl::StatusOr<std::vector<absl::StatusOr<Synced>>> sync(
 
   Syncer syncer(connection, folder, rules, *pinned, std::move(kept));
   std::vector<absl::StatusOr<Synced>> outcomes;
-  for (const Subscription& one : subscriptions) outcomes.push_back(syncer.sync(one));
+  for (const Subscription& one : subscriptions)
+    outcomes.push_back(repeat_if_overtaken([&] { return syncer.sync(one); }));
   if (std::ranges::all_of(outcomes, [](const auto& outcome) { return outcome.ok(); })) {
     if (absl::Status status = syncer.unpin_retired_keys(); !status.ok()) return status;
   }
@@ -182,19 +228,7 @@ absl::StatusOr<Synced> export_pack(client::Connection& connection, const Subscri
   for (const std::string& bytes : listed->keys()) {
     if (const auto key = cache::PublicKey::from_bytes(bytes)) keys.insert(*key);
   }
-  Synced synced{.has_changed = true};
-  const absl::StatusOr<v1::Location> location = locate(connection, subscription, synced.transfer);
-  if (!location.ok()) return location.status();
-  v1::Pointer pointer;
-  absl::Status status = check_location(*location, subscription, keys, synced.edition, pointer);
-  if (!status.ok()) return status;
-
-  const std::vector<PackFile> sources = map_those_there({path});
-  status = download(connection,
-                    {location->edition(), synced.edition, sources, beside(path, ".draft"), path},
-                    synced.transfer);
-  if (!status.ok()) return status;
-  return synced;
+  return repeat_if_overtaken([&] { return export_once(connection, subscription, keys, path); });
 }
 
 absl::StatusOr<v1::Edition> import_pack(const Folder& folder, const fs::path& path,
@@ -212,11 +246,14 @@ absl::StatusOr<v1::Edition> import_pack(const Folder& folder, const fs::path& pa
   if (!status.ok()) return cache::about(path, status);
 
   const fs::path destination = folder.pack_path(*title, edition.target());
-  status = folder.make_room(pack->file().bytes().size(), budget, {destination});
+  status = folder.make_room(pack->file().bytes().size() + most_database_bytes(edition), budget,
+                            {destination});
   if (!status.ok()) return status;
   status = cache::replace_file(destination, pack->file().bytes(),
                                {.is_durable = true, .draft = beside(destination, ".draft")});
   if (!status.ok()) return cache::about(destination, status);
+  status = install_database(folder, destination, Scrutiny::kReadThrough).status();
+  if (!status.ok()) return status;
   return edition;
 }
 

@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include "client/farm/capture.h"
-#include "client/farm/foz.h"
 #include "client/farm/manifest.h"
+#include "vulkan/foz_format.h"
 
 namespace kiln::client {
 namespace {
@@ -27,7 +27,7 @@ std::string extension_of(const fs::path& path) {
 std::string first_bytes(const fs::path& path) {
   if (std::error_code error; !fs::is_regular_file(path, error)) return "";
   const absl::StatusOr<cache::Descriptor> file = cache::Descriptor::open(path, O_RDONLY);
-  return file.ok() ? file->read(kFozMagic.size()).value_or("") : "";
+  return file.ok() ? file->read(vulkan::kFozMagic.size()).value_or("") : "";
 }
 
 bool is_module(const fs::directory_entry& file) {
@@ -116,8 +116,9 @@ class Expander {
   void add_file(const std::string& path, const std::string& label) {
     ++files_;
     Input file{.path = path, .label = label};
-    if (first_bytes(path) == kFozMagic) return captures_.add(file, inputs_);
-    inputs_.list.push_back(std::move(file));
+    if (first_bytes(path) != vulkan::kFozMagic) return inputs_.list.push_back(std::move(file));
+    captures_.add(file, inputs_);
+    inputs_.captures.push_back({path, label, captures_.parts_of(path)});
   }
 
   absl::Status add_manifest(const fs::path& path) {

@@ -18,15 +18,9 @@ namespace kiln::report {
 namespace {
 
 using Build = v1::Release::Build;
+using client::build_for;
 
 bool has_code(const std::optional<v1::Cost>& cost) { return cost && cost->has_stats(); }
-
-const Build* build_for(const v1::Release& release, const v1::Target& target) {
-  for (const Build& build : release.builds()) {
-    if (cache::same_target(build.edition().target(), target)) return &build;
-  }
-  return nullptr;
-}
 
 v1::EditionName name_of(const v1::Edition& edition) {
   v1::EditionName name;

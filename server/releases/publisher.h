@@ -1,5 +1,5 @@
-// One call of Publish: stores a release's shaders, builds them for each target, and only then
-// makes the release visible.
+// One call of Publish: stores a release's shaders and pipelines, builds them for each target, and
+// only then makes the release visible.
 
 #pragma once
 
@@ -10,6 +10,8 @@
 
 namespace kiln::server {
 
+class MesaFarm;
+
 struct PublishStream {
   // False once the client has no more to say.
   std::function<bool(v1::PublishRequest&)> read;
@@ -17,6 +19,6 @@ struct PublishStream {
 };
 
 absl::StatusOr<v1::Publication> publish(const PublishStream& stream, cache::Store& store,
-                                        Scheduler& scheduler, Catalogue& catalogue);
+                                        Scheduler& scheduler, Catalogue& catalogue, MesaFarm& mesa);
 
 }  // namespace kiln::server

@@ -4,13 +4,13 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
-#include <zlib.h>
 
 #include <cstring>
 #include <random>
 
 #include "client/farm/paths.h"
 #include "tests/fleet/farm.h"
+#include "tests/fleet/fossils.h"
 #include "tests/support/daemon_output.h"
 #include "tests/support/glsl.h"
 
@@ -32,47 +32,6 @@ constexpr const char* kCompute = R"(#version 450
 constexpr const char* kFragment = R"(#version 450
   layout(location = 0) out vec4 colour;
   void main() { colour = gl_FragCoord; })";
-
-std::string hash_of(int number) { return absl::StrFormat("%016x", number); }
-
-// In the JSON, `@N` stands for the hash of object N.
-std::string entry(int tag, int number, const char* kind, std::string json,
-                  const std::string& tail = "") {
-  for (int other = 0; other < 10; ++other) {
-    absl::StrReplaceAll({{absl::StrCat("@", other), '"' + hash_of(other) + '"'}}, &json);
-  }
-  const std::string payload =
-      absl::StrFormat(R"({"version":6,"%s":{"%s":%s}})", kind, hash_of(number), json) + tail;
-  uLongf size = compressBound(payload.size());
-  std::string stored(size, '\0');
-  auto* const bytes = reinterpret_cast<Bytef*>(stored.data());
-  compress(bytes, &size, reinterpret_cast<const Bytef*>(payload.data()), payload.size());
-  const std::array<uint32_t, 4> header = {static_cast<uint32_t>(size), 2,
-                                          static_cast<uint32_t>(crc32(0, bytes, size)),
-                                          static_cast<uint32_t>(payload.size())};
-  return absl::StrFormat("%024x", tag) + hash_of(number) +
-         std::string(reinterpret_cast<const char*>(header.data()), sizeof header) +
-         stored.substr(0, size);
-}
-
-std::string module_entry(int number, const std::string& code) {
-  std::string varints;
-  for (size_t at = 0; at < code.size(); at += 4) {
-    uint32_t word = 0;
-    std::memcpy(&word, &code[at], sizeof word);
-    for (; word >= 0x80; word >>= 7U) varints += static_cast<char>(word | 0x80U);
-    varints += static_cast<char>(word);
-  }
-  return entry(4, number, "shaderModules",
-               absl::StrFormat(R"({"varintOffset":0,"varintSize":%d,"codeSize":%d})",
-                               varints.size(), code.size()),
-               '\0' + varints);
-}
-
-const std::string& archive_header() {
-  static const std::string header = "\201FOSSILIZEDB\0\0\0\6"s;
-  return header;
-}
 
 class Inputs : public Farm {
  protected:
@@ -134,6 +93,25 @@ TEST_F(Inputs, ACaptureGivesEachStageItsConstantsAndState) {
               ElementsAre(hash_of(6) + "-compute"));
   EXPECT_EQ(client::expand_paths({path})->list.back().variant->layout.ShortDebugString(),
             "bindings { set: 1 binding: 5 type: 7 count: 2 stages: 32 } push_bytes: 12");
+}
+
+TEST_F(Inputs, ADiffPairsACapturedShaderWhosePipelineChanged) {
+  const auto publish_with = [&](const char* release, int pipeline, const std::string& body) {
+    const std::string code = compile_glsl(Stage::kCompute, R"(#version 450
+        layout(binding = 0) buffer Data { float value; }; void main() { )" +
+                                                               body + "}");
+    files.write("shaders/game.foz",
+                archive_header() + module_entry(1, code) +
+                    entry(7, pipeline, "computePipelines",
+                          R"({"layout":@0,"stage":{"stage":32,"module":@1,"name":"main"}})"));
+    return publish(release);
+  };
+  ASSERT_THAT(publish_with("1", 2, "value += 1;"), succeeds());
+  ASSERT_THAT(publish_with("2", 3, "value = sin(value) * exp(value);"), succeeds());
+  const nlohmann::json shaders =
+      json_lines(daemon.kiln({"diff", "1", "2", "--json"})).at(0)["targets"][0]["shaders"];
+  ASSERT_THAT(shaders, SizeIs(1));
+  EXPECT_EQ(shaders[0]["change"], "worse");
 }
 
 TEST_F(Inputs, ThePartsOfACaptureReferToEachOther) {

@@ -166,8 +166,13 @@ TEST_F(Releases, AMaliFindsItsKernelsBesideItsShaders) {
   ASSERT_THAT(publish("1", {"--target", "opencl-mali-g610"}), succeeds());
   EXPECT_THAT(daemon.kiln({"why", source, "--target", "opencl-mali-g610", "--release=1"}).out,
               HasSubstr("a hit"));
-  EXPECT_THAT(publish("2", {"--target", "opencl-mali-g610,opencl"}).err,
-              HasSubstr("a Mali will not find it"));
+  ASSERT_THAT(publish("2", {"--target", "opencl-mali-g610,opencl"}), succeeds());
+  for (const char* const target : {"opencl-mali-g610", "opencl"}) {
+    EXPECT_THAT(daemon.kiln({"why", source, "--target", target, "--release=2"}).out,
+                HasSubstr("a hit"));
+  }
+  for (const nlohmann::json& build : json_lines(daemon.kiln({"releases", "--json"})))
+    EXPECT_EQ(build["binaries"], 1);
 }
 
 TEST_F(Releases, AFullDiskLeavesTheOldPackAndNoDraft) {
@@ -183,7 +188,7 @@ TEST_F(Releases, AFullDiskLeavesTheOldPackAndNoDraft) {
   EXPECT_THAT(run_program(command), fails_with("cannot make room for"));
   EXPECT_THAT(held(), ElementsAre("1"));
   EXPECT_EQ(folder_bytes(), before);
-  EXPECT_EQ(std::distance(fs::directory_iterator(device_folder()), {}), 3);
+  EXPECT_EQ(std::distance(fs::directory_iterator(device_folder()), {}), 4);
 
   EXPECT_THAT(on_device({"sync", "--target", kTarget, "--budget=-1"}).err, HasSubstr("not a size"));
   EXPECT_EQ(sync({"--budget", "0.5 MiB"})["release"], "2");
@@ -324,8 +329,8 @@ TEST_F(Releases, ASyncThatIsKilledLeavesOneReleaseWhole) {
     ASSERT_THAT(held(), ElementsAre(AnyOf("1", "2")));
   }
   sync();
-  // The keys, the channel's number and the pack.
-  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(device_folder()), {}), SizeIs(3));
+  // The keys, the device's id, the channel's number and the pack.
+  EXPECT_THAT(std::vector<fs::path>(fs::directory_iterator(device_folder()), {}), SizeIs(4));
 }
 
 TEST_F(Releases, AnAgentOutlastsItsServer) {
