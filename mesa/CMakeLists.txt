@@ -1,4 +1,3 @@
-include(cross.cmake)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(Drm REQUIRED libdrm)
 pkg_check_modules(Seccomp REQUIRED IMPORTED_TARGET libseccomp)
@@ -10,12 +9,6 @@ kiln_library(kiln_mesa_device
   USES kiln_digest kiln_replay_proto absl::function_ref
   HIDES kiln_protocol kiln_system absl::cleanup PkgConfig::Zstd ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_include_directories(kiln_mesa_device SYSTEM PRIVATE ${Drm_INCLUDE_DIRS})
-
-if(NOT TARGET kiln_supervised_process)
-  kiln_library(kiln_supervised_process SOURCES ../server/supervised_process.cc
-    USES kiln_system absl::function_ref protobuf::libprotobuf HIDES kiln_channel spdlog)
-  target_link_libraries(kilnd PRIVATE kiln_supervised_process)
-endif()
 
 kiln_library(kiln_mesa_farm SOURCES host.cc shelf.cc tree.cc
   USES kiln_mesa_device HIDES kiln_supervised_process kiln_vulkan_split absl::str_format)

@@ -52,9 +52,10 @@ absl::StatusOr<std::string> write_entries(const cache::Descriptor& file, const D
   return index;
 }
 
-// Older ones read such databases only as part of the single-file cache, which never evicts.
+// Mesa 22.3 reads such databases only as part of the single-file cache, which never evicts. That
+// works in every release, so it is the safe choice for those near it.
 bool can_combine_caches(const v1::DriverProfile& profile) {
-  return profile.identity().version_number() >= VK_MAKE_API_VERSION(0, 23, 1, 0);
+  return profile.identity().version_number() >= VK_MAKE_API_VERSION(0, 24, 0, 0);
 }
 
 }  // namespace
