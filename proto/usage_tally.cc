@@ -4,12 +4,6 @@
 #include <vector>
 
 namespace kiln::protocol {
-namespace {
-
-// Counts come from devices, so they must not wrap round.
-uint64_t sum(uint64_t a, uint64_t b) { return a + std::min(b, ~a); }
-
-}  // namespace
 
 UsageTally::UsageTally(const std::string& title, const v1::Target& target) {
   totals_.set_title(title);
@@ -22,8 +16,8 @@ bool UsageTally::matches(const v1::Usage& usage) const {
 }
 
 void UsageTally::add(const v1::Usage& usage) {
-  totals_.set_hits(sum(totals_.hits(), usage.hits()));
-  totals_.set_misses(sum(totals_.misses(), usage.misses()));
+  totals_.set_hits(saturating_sum(totals_.hits(), usage.hits()));
+  totals_.set_misses(saturating_sum(totals_.misses(), usage.misses()));
   for (int i = std::min<int>(usage.recent_size(), kMaxRecent); i-- > 0;) list(usage.recent(i));
 }
 
@@ -32,7 +26,7 @@ void UsageTally::list(v1::Miss miss) {
   miss.clear_count();
   if (miss.ByteSizeLong() > kMaxMissBytes) return;
   Seen& seen = recent_[miss.SerializeAsString()];
-  seen = {.count = sum(seen.count, count), .turn = ++turn_};
+  seen = {.count = saturating_sum(seen.count, count), .turn = ++turn_};
   if (recent_.size() <= kMaxRecent) return;
   recent_.erase(std::ranges::min_element(recent_, {}, [](auto& one) { return one.second.turn; }));
 }
@@ -59,7 +53,7 @@ v1::Usage UsageTally::take() {
 }
 
 void count_miss(v1::Usage& usage, v1::Miss miss) {
-  usage.set_misses(sum(usage.misses(), 1));
+  usage.set_misses(saturating_sum(usage.misses(), 1));
   miss.set_count(1);
   *usage.add_recent() = std::move(miss);
   auto& recent = *usage.mutable_recent();

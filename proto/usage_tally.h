@@ -4,11 +4,15 @@
 
 #include <kiln/v1/devices.pb.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <unordered_map>
 
 namespace kiln::protocol {
+
+// Counts come from devices, so they must not wrap round.
+inline uint64_t saturating_sum(uint64_t a, uint64_t b) { return a + std::min(b, ~a); }
 
 class UsageTally {
  public:

@@ -26,6 +26,7 @@ void ResultWriter::add(const BatchHeader& batch, uint64_t item, Results results)
     if (result.has_artifact()) add_content(batch, result);
     if (is_open(result) && result.message().empty()) result.set_message("the result is not stored");
     ++counts_[result.outcome()];
+    events_.answered(batch, result);
     append(std::move(result));
   }
 }
@@ -37,9 +38,10 @@ void ResultWriter::add_content(const BatchHeader& batch, v1::Result& result) {
     if (!wanted) continue;
     v1::Blob& blob = *(result.mutable_artifact()->*part)();
     if (!blob.content().empty()) continue;
-    const std::optional<std::string> content = store_.serve_blob(blob.sha256());
+    const cache::Found<std::string> content = store_.serve_blob(blob.sha256());
     if (!content) {
-      protocol::set_failure(result, absl::NotFoundError("the stored result is damaged"));
+      protocol::set_failure(result,
+                            content.failure(absl::NotFoundError("the stored result is damaged")));
       return;
     }
     const std::string_view last = protocol::send_leading_pieces(*content, [&](std::string bytes) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <mutex>
 
+#include "server/ops/events.h"
 #include "server/request.h"
 
 namespace kiln::server {
@@ -19,8 +20,8 @@ class ResultWriter {
  public:
   using Write = std::function<void(const v1::Results&)>;
 
-  ResultWriter(const cache::Store& store, OutcomeCounts& counts, Write write)
-      : store_(store), counts_(counts), write_(std::move(write)) {}
+  ResultWriter(const cache::Store& store, OutcomeCounts& counts, ops::Events& events, Write write)
+      : store_(store), counts_(counts), events_(events), write_(std::move(write)) {}
 
   // All the results of one item. They may be held back until `flush`. A small blob may have its
   // content already.
@@ -35,6 +36,7 @@ class ResultWriter {
 
   const cache::Store& store_;
   OutcomeCounts& counts_;
+  ops::Events& events_;
   const Write write_;
 
   std::mutex mutex_;

@@ -16,4 +16,4 @@ scrape_configs:
     tls_config:
       ca_file: kiln/ca.crt
     static_configs:
-      - targets: ["localhost:7080"]
+      - targets: ["localhost:7001"]

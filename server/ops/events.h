@@ -5,7 +5,6 @@
 #include <absl/status/status.h>
 
 #include <chrono>
-#include <span>
 #include <string_view>
 
 #include "cache/digest.h"
@@ -37,16 +36,18 @@ struct Work {
   const v1::Result& result;
 };
 
-// Any thread may report, and no report waits for a disk or the network. This class itself ignores
-// them all, which suits a daemon that serves no HTTP.
+// Any thread may report, and no report waits for a write. This class itself ignores them all, which
+// suits a daemon that serves no HTTP.
 class Events {
  public:
   virtual ~Events() = default;
 
   // A gRPC call ended, even if it was refused. `method` is a name such as "Kiln/Compile".
   virtual void call_ended(std::string_view /*method*/, absl::StatusCode, Duration) {}
-  // A client was given the results of one item.
-  virtual void answered(const server::BatchHeader&, std::span<const v1::Result>) {}
+  // A client was given a result.
+  virtual void answered(const server::BatchHeader&, const v1::Result&) {}
+
+  // In a cluster, these two come from the front end whose job it is.
 
   // A job got a worker, after this long in the queue.
   virtual void job_started(Duration /*waited*/) {}
