@@ -3,6 +3,8 @@ find_package(spdlog REQUIRED)
 pkg_check_modules(Nettle REQUIRED IMPORTED_TARGET nettle)
 pkg_check_modules(Hogweed REQUIRED IMPORTED_TARGET hogweed)
 pkg_check_modules(RocksDb REQUIRED IMPORTED_TARGET rocksdb)
+pkg_check_modules(Curl REQUIRED IMPORTED_TARGET libcurl)
+pkg_check_modules(PugiXml REQUIRED IMPORTED_TARGET pugixml)
 pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 
 kiln_library(kiln_system SOURCES file.cc process.cc user_folder.cc
@@ -19,8 +21,11 @@ kiln_library(kiln_pack
 kiln_library(kiln_store
   SOURCES store.cc store/database.cc store/eraser.cc store/rebuild.cc store/rows.cc store/shrink.cc
     store/use_log.cc
-  USES kiln_digest kiln_store_proto absl::flat_hash_map
+  USES kiln_digest kiln_store_proto absl::flat_hash_map absl::flat_hash_set
   HIDES kiln_system absl::cleanup absl::str_format PkgConfig::RocksDb PkgConfig::Zstd spdlog::spdlog)
+kiln_library(kiln_s3 SOURCES s3/bucket.cc s3/credentials.cc s3/transport.cc
+  USES absl::function_ref absl::statusor
+  HIDES kiln_digest kiln_protocol kiln_system absl::time PkgConfig::Curl PkgConfig::PugiXml)
 
 file(STRINGS ${LLVM_INCLUDE_DIR}/clang/Basic/Version.inc clang_version REGEX "CLANG_VERSION ")
 string(REGEX MATCH "[0-9].*" clang_version "${clang_version}")

@@ -2,12 +2,24 @@
 
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "cache/file.h"
 
 namespace kiln::cache {
+namespace {
+
+std::vector<const Database::Row*> addresses_of(const std::vector<Database::Row>& rows) {
+  std::vector<const Database::Row*> addresses;
+  addresses.reserve(rows.size());
+  for (const Database::Row& row : rows) addresses.push_back(&row);
+  return addresses;
+}
+
+}  // namespace
 
 void Update::add_module(const Title& title, const Digest& digest, std::string_view content,
                         const internal::ModuleRecord& record) {
@@ -40,12 +52,9 @@ void Update::add_verdict(const Title& title, const Digest& key, const internal::
   add_row(row_name(Table::kVerdicts, title, key.view()), verdict.SerializeAsString());
 }
 
-void Update::add_release(const Title& title, const internal::ReleaseRecord& release) {
-  add_row(row_name(Table::kReleases, title, release.name()), release.SerializeAsString());
-}
-
-void Update::add_channel(const Title& title, const v1::Pointer& pointer) {
-  add_row(row_name(Table::kChannels, title, pointer.channel()), pointer.SerializeAsString());
+void Update::add_record(Table table, const Title& title, std::string_view name,
+                        const google::protobuf::MessageLite& record) {
+  add_row(row_name(table, title, name), record.SerializeAsString());
 }
 
 void Update::add_row(std::string name, std::string_view payload) {
@@ -63,7 +72,7 @@ absl::StatusOr<std::unique_ptr<Store>> Store::open(const std::filesystem::path& 
 }
 
 Store::Store(std::unique_ptr<Database> database)
-    : database_(std::move(database)), uses_(database_->folder() / "uses") {}
+    : database_(std::move(database)), uses_(database_->folder() / kUsesFile) {}
 
 Store::~Store() { uses_.save().IgnoreError(); }
 
@@ -84,113 +93,203 @@ absl::Status Store::check_format() {
 }
 
 absl::Status Store::publish(std::span<const Update> updates) {
-  const std::shared_lock lock(erasing_);
   std::vector<const Database::Row*> rows;
   for (const Update& update : updates) {
-    for (const Database::Row& row : update.rows_) {
-      rows.push_back(&row);
-      // Any other row is kept for the sake of one of these, unless that has been listed already.
-      const Table table = table_of(row.name);
-      if (table == Table::kArtifacts || table == Table::kModules || has_eraser_)
-        uses_.touch(row.name);
-    }
+    for (const Database::Row& row : update.rows_) rows.push_back(&row);
   }
-  return about("cannot write to the store", database_->put(rows));
+  if (shared_ == nullptr) return write_own(rows, Writing::kAsUse);
+
+  // Copies come second, or this node would give hits that no other has.
+  const auto roots = std::ranges::partition(
+      rows, [](const Database::Row* row) { return !is_kept_as(Keeping::kRoot, row->name); });
+  const std::span others(rows.begin(), roots.begin());
+  if (absl::Status status = shared_->put(others); !status.ok()) return status;
+  write_own(others, Writing::kAsUse).IgnoreError();
+  return shared_->put(roots);
 }
 
-std::optional<std::string> Store::read_row(std::string_view name) const {
+absl::Status Store::keep_copies(const Update& update) const {
+  return write_own(addresses_of(update.rows_), Writing::kAsUse);
+}
+
+absl::Status Store::write_own(std::span<const Database::Row* const> rows, Writing writing) const {
+  if (rows.empty()) return absl::OkStatus();
+  const std::shared_lock lock(erasing_);
+  for (const Database::Row* const row : rows) {
+    // Any other row is kept for the sake of one of these, unless that has been listed already.
+    const bool is_use = writing == Writing::kAsUse && is_kept_as(Keeping::kCached, row->name);
+    if (is_use || has_eraser_) uses_.touch(row->name);
+    doubts_.remove(row->name);
+  }
+  return about("cannot write to the store",
+               shared_ != nullptr ? database_->put_lightly(rows) : database_->put(rows));
+}
+
+absl::Status Store::erase_root(Table table, const Title& title, std::string_view name) {
+  const std::string row = row_name(table, title, name);
+  return shared_ != nullptr ? shared_->erase({&row, 1}) : database_->erase_durably(row);
+}
+
+bool Store::has_copy(std::string_view name) const {
+  return !doubts_.has(name) && database_->get(name).ok();
+}
+
+std::optional<Database::Row> Store::own_copy(std::string name) const {
+  absl::StatusOr<std::string> value = database_->get(name);
+  if (!value.ok() || !unseal(name, *value)) return std::nullopt;
+  return Database::Row{std::move(name), *std::move(value)};
+}
+
+Found<std::string> Store::read_own(std::string_view name) const {
   absl::StatusOr<std::string> value = database_->get(name);
   if (!value.ok() || !unseal(name, *value)) return std::nullopt;
   value->erase(0, Digest::kSize);
   return *std::move(value);
 }
 
-template <typename Record>
-std::optional<Record> Store::use_record(const std::string& name) const {
-  const std::shared_lock lock(erasing_);
-  std::optional<Record> record = read_record<Record>(name);
-  if (record) uses_.touch(name);
-  return record;
+// Gives the payloads, and keeps copies.
+std::vector<Found<std::string>> Store::read_shared(std::span<const std::string> names) const {
+  std::vector<Found<std::string>> values = shared_->get(names);
+  std::vector<Database::Row> copies;
+  for (size_t i = 0; i < names.size(); ++i) {
+    Found<std::string>& value = values[i];
+    if (!value.outage().ok()) ++outages_;
+    if (value && !unseal(names[i], *value)) value.reset();
+    if (!value) continue;
+    if (!is_kept_as(Keeping::kRoot, names[i])) copies.push_back({names[i], *value});
+    value->erase(0, Digest::kSize);
+  }
+  // With a full disk, a node serves from the bucket.
+  write_own(addresses_of(copies), Writing::kAsCopy).IgnoreError();
+  return values;
 }
 
-std::optional<internal::ModuleRecord> Store::find_module(const Title& title,
-                                                         const Digest& digest) const {
-  return use_record<internal::ModuleRecord>(row_name(Table::kModules, title, digest.view()));
+Found<std::string> Store::read_row(std::string_view name) const {
+  Found<std::string> payload = read_own(name);
+  if (payload || shared_ == nullptr) return payload;
+  return std::move(read_shared(std::array{std::string(name)}).front());
 }
 
-std::optional<v1::Artifact> Store::find_artifact_unchecked(const Title& title,
-                                                           const Digest& key) const {
-  return use_record<v1::Artifact>(row_name(Table::kArtifacts, title, key.view()));
+Found<std::string> Store::use_row(const std::string& name) const {
+  if (shared_ == nullptr || !doubts_.has(name)) {
+    const std::shared_lock lock(erasing_);
+    Found<std::string> payload = read_own(name);
+    if (payload) uses_.touch(name);
+    if (payload || shared_ == nullptr) return payload;
+  }
+  Found<std::string> payload = std::move(read_shared({&name, 1}).front());
+  if (payload) uses_.touch(name);
+  return payload;
 }
 
-std::optional<v1::Artifact> Store::find_artifact(const Title& title, const Digest& key) const {
-  std::optional<v1::Artifact> artifact = find_artifact_unchecked(title, key);
-  if (!artifact || !read_frame(artifact->binary().sha256()) ||
-      !read_frame(artifact->ir().sha256())) {
-    return std::nullopt;
+void Store::prefetch(std::span<const std::string> names) const {
+  if (shared_ == nullptr) return;
+  constexpr size_t kRowsAtOnce = 256;
+  std::vector<std::string> lacking;
+  for (const std::string& name : names) {
+    if (!has_copy(name)) lacking.push_back(name);
+    if (lacking.size() < kRowsAtOnce && &name != &names.back()) continue;
+    const auto values = read_shared(std::exchange(lacking, {}));
+    if (std::ranges::any_of(values, [](const auto& value) { return !value.outage().ok(); })) return;
+  }
+}
+
+Found<internal::ModuleRecord> Store::find_module(const Title& title, const Digest& digest) const {
+  return find_record<internal::ModuleRecord>(Table::kModules, title, digest.view());
+}
+
+Found<v1::Artifact> Store::find_artifact_unchecked(const Title& title, const Digest& key) const {
+  return find_record<v1::Artifact>(Table::kArtifacts, title, key.view());
+}
+
+Found<v1::Artifact> Store::find_artifact(const Title& title, const Digest& key) const {
+  Found<v1::Artifact> artifact = find_artifact_unchecked(title, key);
+  if (!artifact) return artifact;
+  for (const v1::Blob* const blob : {&artifact->binary(), &artifact->ir()}) {
+    if (const Found<std::string> frame = read_frame(blob->sha256()); !frame) return frame.outage();
   }
   return artifact;
+}
+
+Found<v1::Artifact> Store::find_artifact_afresh(const Title& title, const Digest& key) const {
+  if (shared_ != nullptr) {
+    const auto row = read_shared(std::array{row_name(Table::kArtifacts, title, key.view())});
+    if (!row.front()) return row.front().outage();
+  }
+  return find_artifact(title, key);
+}
+
+Found<internal::Verdict> Store::find_verdict(const Title& title, const Digest& key) const {
+  return read_record<internal::Verdict>(row_name(Table::kVerdicts, title, key.view()));
 }
 
 bool Store::hold_blob(std::string_view sha256) const {
   const std::string name = blob_name(sha256);
   const std::shared_lock lock(erasing_);
   uses_.touch(name);
-  return read_row(name).has_value();
+  return read_own(name).has_value();
 }
 
-std::optional<std::string> Store::read_blob(std::string_view sha256) const {
-  const std::optional<std::string> frame = read_frame(sha256);
-  return frame ? decompress(*frame) : std::nullopt;
+Found<std::string> Store::read_blob(std::string_view sha256) const {
+  const Found<std::string> frame = read_frame(sha256);
+  std::optional<std::string> content = frame ? decompress(*frame) : std::nullopt;
+  if (!content) return frame.outage();
+  return *std::move(content);
 }
 
-std::optional<std::string> Store::serve_blob(const std::string& sha256) const {
-  std::optional<std::string> blob = hot_.find(sha256);
-  if (blob) return blob;
-  blob = read_blob(sha256);
+Found<std::string> Store::serve_blob(const std::string& sha256) const {
+  if (std::optional<std::string> hot = hot_.find(sha256)) return *std::move(hot);
+  Found<std::string> blob = read_blob(sha256);
   if (blob) hot_.add(sha256, *blob);
   return blob;
 }
 
-std::optional<std::string> Store::read_frame(std::string_view sha256) const {
+Found<std::string> Store::read_frame(std::string_view sha256) const {
   return read_row(blob_name(sha256));
 }
 
-template <typename Record>
-std::vector<Record> Store::read_records(const std::string& prefix) const {
-  std::vector<Record> records;
-  const auto read = [&](const Database::Entry& row) {
-    if (auto record = read_record<Record>(row.name)) records.push_back(*std::move(record));
-    return absl::OkStatus();
-  };
-  database_->list(prefix, read).IgnoreError();
-  return records;
+absl::Status Store::list_rows(std::string_view prefix, Database::Visit visit) const {
+  return shared_ != nullptr ? shared_->list(prefix, visit) : database_->list(prefix, visit);
 }
 
-std::optional<internal::Verdict> Store::find_verdict(const Title& title, const Digest& key) const {
-  return read_record<internal::Verdict>(row_name(Table::kVerdicts, title, key.view()));
+// Damage hides rows here as it does from any other read.
+absl::Status Store::read_rows(const std::string& prefix,
+                              absl::FunctionRef<void(std::string)> take) const {
+  std::vector<std::string> names;
+  absl::Status status = list_rows(prefix, [&](const Database::Entry& row) {
+    names.emplace_back(row.name);
+    return absl::OkStatus();
+  });
+  if (!status.ok() && !absl::IsDataLoss(status)) return status;
+  std::ranges::sort(names);
+  if (!is_kept_as(Keeping::kRoot, prefix)) prefetch(names);
+  for (const std::string& name : names) {
+    Found<std::string> payload = read_row(name);
+    if (!payload.outage().ok()) return payload.outage();
+    if (payload) take(*std::move(payload));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<Title>> Store::list_titles(Table table) const {
+  std::set<Title> titles;
+  const absl::Status status = list_rows(prefix_of(table), [&](const Database::Entry& row) {
+    titles.insert(title_of(row.name));
+    return absl::OkStatus();
+  });
+  if (!status.ok()) return status;
+  return std::vector(titles.begin(), titles.end());
 }
 
 std::vector<internal::Origin> Store::list_origins(const Title& title,
                                                   const std::string& module) const {
-  return read_records<internal::Origin>(row_name(Table::kOrigins, title, module));
-}
-
-std::optional<internal::ReleaseRecord> Store::find_release(const Title& title,
-                                                           const std::string& name) const {
-  return read_record<internal::ReleaseRecord>(row_name(Table::kReleases, title, name));
+  return list_records<internal::Origin>(Table::kOrigins, title, module)
+      .value_or(std::vector<internal::Origin>());
 }
 
 std::vector<internal::ReleaseRecord> Store::list_releases(const Title& title) const {
-  return read_records<internal::ReleaseRecord>(row_name(Table::kReleases, title));
-}
-
-std::optional<v1::Pointer> Store::find_channel(const Title& title, const std::string& name) const {
-  return read_record<v1::Pointer>(row_name(Table::kChannels, title, name));
-}
-
-std::vector<v1::Pointer> Store::list_channels(const Title& title) const {
-  return read_records<v1::Pointer>(row_name(Table::kChannels, title));
+  return list_records<internal::ReleaseRecord>(Table::kReleases, title)
+      .value_or(std::vector<internal::ReleaseRecord>());
 }
 
 uint64_t Store::count_rows(const std::string& prefix) const {

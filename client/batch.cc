@@ -59,7 +59,7 @@ class ItemSender {
   bool connected_ = true;
 };
 
-// One call, about some of the inputs.
+// One question, about some of the inputs.
 class Round {
  public:
   Round(const Order& order, std::span<const Input> inputs, Payload payload, OnInput on_input)
@@ -68,21 +68,36 @@ class Round {
   // Of each module that was sent as one.
   const std::vector<cache::Digest>& digests() const { return digests_; }
 
-  absl::Status run(Connection& connection, Method method, const std::vector<size_t>& indices) {
+  // If the daemon goes, the rest is asked of whatever now answers: in a cluster, another front end.
+  absl::Status run(Connection& connection, Method method, std::vector<size_t> indices) {
     if (indices.empty()) return absl::OkStatus();
     digests_.resize(inputs_.size());
     unanswered_.resize(inputs_.size());
     for (const size_t index : indices) unanswered_[index] = true;
-    absl::Status status = connection.exchange(
-        method, [&](Connection::Send send) { produce(indices, send); },
-        [&](v1::Result result) { consume(std::move(result)); });
-    if (status.ok() && std::ranges::count(unanswered_, true) != 0) {
-      return absl::InternalError("the daemon ended the call without answering every item");
+    absl::Status status = call(connection, method, indices);
+    while (absl::IsUnavailable(status)) {
+      const size_t left = indices.size();
+      const absl::Status again = call(connection, method, indices);
+      if (absl::IsUnavailable(again) && indices.size() == left) break;
+      status = again;
     }
     return status;
   }
 
  private:
+  // Leaves the indices that are still unanswered.
+  absl::Status call(Connection& connection, Method method, std::vector<size_t>& indices) {
+    arriving_.clear();
+    absl::Status status = connection.exchange(
+        method, [&](Connection::Send send) { produce(indices, send); },
+        [&](v1::Result result) { consume(std::move(result)); });
+    std::erase_if(indices, [&](size_t index) { return !unanswered_[index]; });
+    if (status.ok() && !indices.empty()) {
+      return absl::InternalError("the daemon ended the call without answering every item");
+    }
+    return status;
+  }
+
   void produce(const std::vector<size_t>& indices, Connection::Send send) {
     ItemSender sender(order_.batch, send);
     for (const size_t index : indices) {

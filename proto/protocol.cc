@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "proto/outage.h"
+
 namespace kiln::protocol {
 namespace {
 
@@ -85,6 +87,7 @@ absl::Status status_of(const v1::Result& result) {
   for (const auto& [code, outcome] : kFailures) {
     if (outcome == result.outcome()) return {code, result.message()};
   }
+  if (result.message().ends_with(kTryAgain)) return absl::UnavailableError(result.message());
   return absl::InternalError(result.message());
 }
 

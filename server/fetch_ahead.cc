@@ -12,6 +12,7 @@ namespace {
 constexpr int kItemsInSlice = 256;
 constexpr uint64_t kMaxBytesAhead = uint64_t{64} << 10;
 constexpr uint32_t kMaxSlicesAhead = 4;
+constexpr size_t kMaxResultsAhead = 65536;
 
 std::vector<Results> fetch_slice(const cache::Store& store, const BatchHeader& batch,
                                  const v1::Batch& message, int first) {
@@ -29,6 +30,44 @@ std::vector<Results> fetch_slice(const cache::Store& store, const BatchHeader& b
 }
 
 }  // namespace
+
+void prefetch(const cache::Store& store, const BatchHeader& batch, const v1::Batch& message) {
+  if (store.shared() == nullptr) return;
+  std::vector<std::string> modules;
+  std::vector<std::string> artifacts;
+  const auto want = [&](std::vector<std::string>& rows, cache::Table table, const std::string& id) {
+    if (id.size() == cache::Digest::kSize) rows.push_back(row_name(table, batch.title, id));
+  };
+  for (const v1::Item& item : message.items()) {
+    want(modules, cache::Table::kModules, item.module_sha256());
+    want(artifacts, cache::Table::kArtifacts, item.key());
+  }
+  store.prefetch(modules);
+
+  Request request{.batch = std::make_shared<const BatchHeader>(batch)};
+  for (const v1::Item& item : message.items()) {
+    const std::string row = row_name(cache::Table::kModules, batch.title, item.module_sha256());
+    if (batch.settings.empty() || !store.has_copy(row)) continue;
+    const auto record = store.read_record<internal::ModuleRecord>(row);
+    if (!record || !is_current(*record)) continue;
+    request.selection = item.selection();
+    for (const v1::Result& result : plan_results(request, *record)) {
+      want(artifacts, cache::Table::kArtifacts, result.key());
+    }
+    // One item may have very many results.
+    if (artifacts.size() >= kMaxResultsAhead) break;
+  }
+  store.prefetch(artifacts);
+
+  std::vector<std::string> blobs;
+  for (const std::string& row : artifacts) {
+    const auto artifact = store.has_copy(row) ? store.read_record<v1::Artifact>(row) : std::nullopt;
+    if (!artifact) continue;
+    blobs.push_back(cache::blob_name(artifact->binary().sha256()));
+    blobs.push_back(cache::blob_name(artifact->ir().sha256()));
+  }
+  store.prefetch(blobs);
+}
 
 bool suits_fetch_ahead(const v1::Batch& message) {
   const auto is_key = [](const v1::Item& item) { return item.has_key() && !item.partial(); };

@@ -14,4 +14,7 @@ bool suits_fetch_ahead(const v1::Batch& message);
 void fetch_ahead(const cache::Store& store, const BatchHeader& batch, const v1::Batch& message,
                  absl::FunctionRef<void(const v1::Item&, Results)> reply);
 
+// In a cluster, copies what the message's items will read from the bucket, many rows at a time.
+void prefetch(const cache::Store& store, const BatchHeader& batch, const v1::Batch& message);
+
 }  // namespace kiln::server

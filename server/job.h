@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -13,6 +14,8 @@ namespace kiln::server {
 
 // One thread at a time has a job: whichever took it from a queue, a flight or the committer.
 struct Job {
+  using Clock = std::chrono::steady_clock;
+
   Request request;
   Results results;
   // Made by this compiler. Without one, the results have no keys yet.
@@ -25,10 +28,16 @@ struct Job {
   // What the job counts for in a budget.
   size_t cost = 0;
   std::stop_token cancelled;
+  // When it first has a worker, and after each piece of work on a result. The scheduler sets both.
+  std::function<void()> started;
+  std::function<void(const v1::Result&, Clock::duration took)> worked;
   // Called once, from any thread; perhaps never, if the job is cancelled.
   std::function<void(Results)> done;
 };
 
 using JobPtr = std::shared_ptr<Job>;
+
+// For a failure that is no fault of the module.
+void fail_open_results(Job& job, const absl::Status& failure);
 
 }  // namespace kiln::server

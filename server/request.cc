@@ -88,6 +88,20 @@ absl::StatusOr<std::shared_ptr<const BatchHeader>> BatchHeader::parse(const v1::
   return std::make_shared<const BatchHeader>(std::move(header));
 }
 
+v1::Batch BatchHeader::write() const {
+  v1::Batch batch;
+  batch.set_title(title.name());
+  batch.set_priority(priority);
+  for (const cache::ResolvedSettings& resolved : settings) {
+    *batch.add_settings() = resolved.settings();
+  }
+  batch.set_want_binary(want_binary);
+  batch.set_want_ir(want_ir);
+  batch.set_want_module(want_module);
+  batch.set_keep_modules(keep_modules);
+  return batch;
+}
+
 cache::Digest key_of(const v1::Result& result) {
   return cache::Digest::from_bytes(result.key(), "key").value();
 }
@@ -110,17 +124,25 @@ Results plan_results(const Request& request, const internal::ModuleRecord& recor
   return results;
 }
 
-void look_up(const cache::Store& store, const cache::Title& title, v1::Result& result) {
-  if (!is_open(result)) return;
-  if (std::optional<v1::Artifact> artifact = store.find_artifact(title, key_of(result))) {
+void close_with(cache::Found<v1::Artifact> artifact, v1::Result& result) {
+  if (artifact) {
     result.set_outcome(v1::OUTCOME_CACHED);
     *result.mutable_artifact() = *std::move(artifact);
+  } else if (!artifact.outage().ok()) {
+    protocol::set_failure(result, artifact.outage());
   }
 }
 
+void look_up(const cache::Store& store, const cache::Title& title, v1::Result& result) {
+  if (is_open(result)) close_with(store.find_artifact(title, key_of(result)), result);
+}
+
 Results look_up_module(const cache::Store& store, const Request& request,
-                       const std::optional<internal::ModuleRecord>& record) {
-  if (!record) return fail_item(*request.batch, absl::NotFoundError("the module is not stored"));
+                       const cache::Found<internal::ModuleRecord>& record) {
+  if (!record) {
+    return fail_item(*request.batch,
+                     record.failure(absl::NotFoundError("the module is not stored")));
+  }
   if (!is_current(*record)) {
     return fail_item(*request.batch,
                      absl::NotFoundError("the module was last compiled by another build of Kiln"));
@@ -137,13 +159,9 @@ Results look_up_key(const cache::Store& store, const BatchHeader& batch,
   Results results(1);
   results.front() = open_result(*key);
   // A key never causes a compile, so only the blobs that are sent need be sound.
-  std::optional<v1::Artifact> artifact = batch.want_binary || batch.want_ir
-                                             ? store.find_artifact_unchecked(batch.title, *key)
-                                             : store.find_artifact(batch.title, *key);
-  if (artifact) {
-    results.front().set_outcome(v1::OUTCOME_CACHED);
-    *results.front().mutable_artifact() = *std::move(artifact);
-  }
+  close_with(batch.want_binary || batch.want_ir ? store.find_artifact_unchecked(batch.title, *key)
+                                                : store.find_artifact(batch.title, *key),
+             results.front());
   return results;
 }
 

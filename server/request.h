@@ -18,6 +18,8 @@ namespace kiln::server {
 // What the items of one message share.
 struct BatchHeader {
   static absl::StatusOr<std::shared_ptr<const BatchHeader>> parse(const v1::Batch& batch);
+  // With no items.
+  v1::Batch write() const;
 
   cache::Title title;
   v1::Priority priority;
@@ -60,12 +62,13 @@ bool is_current(const internal::ModuleRecord& record);
 // selection does not fit the module.
 Results plan_results(const Request& request, const internal::ModuleRecord& record);
 
-// Closes an open result if the store has it.
+// Closes an open result if it was found, and fails it after an outage.
+void close_with(cache::Found<v1::Artifact> artifact, v1::Result& result);
 void look_up(const cache::Store& store, const cache::Title& title, v1::Result& result);
 
 // Everything that can be said of a module, or of a key, without a worker.
 Results look_up_module(const cache::Store& store, const Request& request,
-                       const std::optional<internal::ModuleRecord>& record);
+                       const cache::Found<internal::ModuleRecord>& record);
 Results look_up_key(const cache::Store& store, const BatchHeader& batch,
                     const std::string& key_bytes);
 

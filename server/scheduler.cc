@@ -9,6 +9,7 @@
 #include "cache/identity.h"
 #include "cache/module_record.h"
 #include "proto/protocol.h"
+#include "server/cluster/dispatcher.h"
 
 namespace kiln::server {
 namespace {
@@ -23,6 +24,8 @@ constexpr size_t kJobOverheadBytes = size_t{64} << 10;
 bool is_failure(const v1::Result& result) {
   return !is_open(result) && !protocol::has_succeeded(result);
 }
+
+bool is_error(const v1::Result& result) { return result.outcome() == v1::OUTCOME_ERROR; }
 
 Flights::Id flight_of(const Job& job, const v1::Result& result) {
   return {job.request.batch->title, key_of(result)};
@@ -41,11 +44,14 @@ WorkerRequest request_for(WorkerRequest::Action action, v1::Selection selection,
 }
 
 void describe(Job& job, ModuleSession& session) {
+  const Job::Clock::time_point start = Job::Clock::now();
   absl::StatusOr<WorkerReply> reply =
       session.ask(WorkerRequest(), [&] { return !job.cancelled.stop_requested(); });
   if (!reply.ok()) {
     job.results = fail_item(*job.request.batch, reply.status());
     job.results.front().set_log(session.log());
+    if (!absl::IsCancelled(reply.status()))
+      job.worked(job.results.front(), Job::Clock::now() - start);
     return;
   }
   job.record = std::move(*reply->mutable_record());
@@ -112,6 +118,13 @@ auto run_on_worker(WorkerPool& pool, auto work) {
 
 }  // namespace
 
+void fail_open_results(Job& job, const absl::Status& failure) {
+  for (v1::Result& result : job.results) {
+    if (is_open(result)) protocol::set_failure(result, failure);
+  }
+  job.repeatable = false;
+}
+
 struct Scheduler::Turn {
   JobPtr job;
   ModuleSession session;
@@ -120,20 +133,43 @@ struct Scheduler::Turn {
   std::vector<v1::Result*> compiled;
 };
 
-Scheduler::Scheduler(cache::Store& store, size_t workers, const WorkerOptions& options)
+Scheduler::Scheduler(cache::Store& store, Setup setup)
     : store_(store),
+      setup_(std::move(setup)),
       bulk_budget_(kQueueBytes),
       waiting_budget_(kQueueBytes),
-      pool_(workers, options),
-      committer_(store) {}
+      pool_(setup_.workers, setup_.worker),
+      committer_(store) {
+  if (setup_.queue == nullptr) return;
+  dispatcher_ = std::make_unique<Dispatcher>(*this, *setup_.queue);
+  dispatcher_->take_jobs(setup_.workers);
+}
 
-// Each of the two feeds the other, so the pool must stop first and be destroyed last.
-Scheduler::~Scheduler() { pool_.stop(); }
+// The pool and the committer feed each other, so the pool must stop first and be destroyed last.
+Scheduler::~Scheduler() {
+  if (dispatcher_) dispatcher_->close();
+  pool_.stop();
+}
 
 bool Scheduler::prepare(Job& job) const {
   const Request& request = job.request;
   if (request.batch->keep_modules) store_.uses().reserve(module_row_of(request));
-  const auto stored = store_.find_module(request.batch->title, request.module_digest);
+  const bool is_far = dispatcher_ && !dispatcher_->has_copies_for(request);
+  if (!is_far && !consult(job)) return false;
+  const size_t stored_bytes = job.record ? job.record->size() : 0;
+  job.cost = kJobOverheadBytes + (request.module ? request.module->size() : stored_bytes);
+  return true;
+}
+
+// Returns whether the job needs a worker.
+bool Scheduler::consult(Job& job) const {
+  const Request& request = job.request;
+  auto stored = store_.find_module(request.batch->title, request.module_digest);
+  // A release needs the file too, which in a bucket can be lost while its record stays.
+  if (stored && request.batch->keep_modules && dispatcher_) {
+    if (const auto file = store_.read_frame(request.module_digest.view()); !file)
+      stored = file.outage();
+  }
   const bool must_store = request.batch->keep_modules && !(stored && is_current(*stored));
   if (auto recalled = must_store ? std::nullopt : refusals_.recall(request)) {
     job.results = *std::move(recalled);
@@ -148,15 +184,48 @@ bool Scheduler::prepare(Job& job) const {
     // A client sends a known module when the stored copy is damaged.
     job.module_is_stored = !request.module;
   }
-  job.cost = kJobOverheadBytes + (request.module ? request.module->size() : stored->size());
   return true;
 }
 
 void Scheduler::submit(JobPtr job) {
   if (!budget_of(*job).acquire(job->cost, job->cancelled)) return;
+  if (dispatcher_) return dispatcher_->submit(std::move(job));
+  job->started = [this, queued = Job::Clock::now()] {
+    setup_.events.job_started(Job::Clock::now() - queued);
+  };
+  job->worked = std::bind_front(&Scheduler::report, this, std::cref(*job));
   const v1::Priority priority = job->request.batch->priority;
   enqueue(std::move(job), priority);
 }
+
+void Scheduler::submit_task(std::string request, std::stop_token cancelled, TaskDone done) {
+  if (dispatcher_) {
+    dispatcher_->submit_task(std::move(request), std::move(cancelled), std::move(done));
+  } else {
+    run_task_here(std::move(request), std::move(cancelled), std::move(done), [] {});
+  }
+}
+
+void Scheduler::run_task_here(std::string request, std::stop_token cancelled, TaskDone done,
+                              std::function<void()> started) {
+  submit_bulk([this, request = std::move(request), cancelled = std::move(cancelled),
+               done = std::move(done), started = std::move(started)](WorkerProcess& worker) {
+    started();
+    const auto is_wanted = [&] { return !cancelled.stop_requested(); };
+    if (!is_wanted()) return done(absl::CancelledError("the task was cancelled"));
+    done(setup_.run_task(request, worker, is_wanted));
+  });
+}
+
+WorkerPool::Load Scheduler::load() const {
+  return dispatcher_ ? setup_.queue->load() : pool_.load();
+}
+
+void Scheduler::begin_draining() {
+  if (dispatcher_) setup_.queue->stop_taking();
+}
+
+bool Scheduler::is_drained() const { return !dispatcher_ || setup_.queue->is_idle(); }
 
 void Scheduler::enqueue(JobPtr job, v1::Priority priority) {
   pool_.submit(priority,
@@ -164,6 +233,7 @@ void Scheduler::enqueue(JobPtr job, v1::Priority priority) {
 }
 
 void Scheduler::take_turn(const JobPtr& job, WorkerProcess& worker) {
+  if (job->started) std::exchange(job->started, nullptr)();
   if (job->cancelled.stop_requested() || !recover_module(*job)) {
     finish(*job);
     return;
@@ -177,11 +247,23 @@ void Scheduler::take_turn(const JobPtr& job, WorkerProcess& worker) {
   commit(std::move(turn));
 }
 
-// If this fails, the results stay open, which asks the client for the file.
+// If the file is gone, the results stay open, which asks the client for it.
 bool Scheduler::recover_module(Job& job) const {
   Request& request = job.request;
-  if (!request.module) request.module = store_.read_blob(request.module_digest.view());
+  if (request.module) return true;
+  cache::Found<std::string> file = store_.read_blob(request.module_digest.view());
+  if (!file.outage().ok()) fail_open_results(job, file.outage());
+  if (file) request.module = *std::move(file);
   return request.module.has_value();
+}
+
+void Scheduler::report(const Job& job, const v1::Result& result, Job::Clock::duration took) {
+  const BatchHeader& batch = *job.request.batch;
+  setup_.events.worked({.title = batch.title,
+                        .target = batch.settings[result.settings()].settings().target(),
+                        .subject = job.request.module_digest,
+                        .result = result},
+                       took);
 }
 
 void Scheduler::settle(Turn& turn, v1::Result& result) {
@@ -191,17 +273,21 @@ void Scheduler::settle(Turn& turn, v1::Result& result) {
   if (!flights_.claim(flight)) return;
 
   // Only now is a miss certain: an equal compile may have landed a moment ago.
-  look_up(store_, batch.title, result);
+  close_with(store_.find_artifact_afresh(batch.title, flight.second), result);
   if (!is_open(result)) {
     land(job, result);
     return;
   }
+  const Job::Clock::time_point start = Job::Clock::now();
   absl::StatusOr<WorkerReply> reply = turn.session.ask(
       request_for(WorkerRequest::ACTION_COMPILE, job.request.selection, result.entry(),
                   result.stage(), batch.settings[result.settings()]),
       [&] { return !job.cancelled.stop_requested() || flights_.is_awaited(flight); });
   if (!reply.ok()) {
-    if (!absl::IsCancelled(reply.status())) protocol::set_failure(result, reply.status());
+    if (!absl::IsCancelled(reply.status())) {
+      protocol::set_failure(result, reply.status());
+      job.worked(result, Job::Clock::now() - start);
+    }
     land(job, result);
     return;
   }
@@ -210,6 +296,7 @@ void Scheduler::settle(Turn& turn, v1::Result& result) {
   turn.update.add_artifact(batch.title, flight.second, *result.mutable_artifact());
   turn.update.add_origin(batch.title, job.record->normal_sha256(), origin_of(job, result));
   turn.compiled.push_back(&result);
+  job.worked(result, Job::Clock::now() - start);
 }
 
 void Scheduler::commit(Turn turn) {
@@ -234,6 +321,7 @@ void Scheduler::commit(Turn turn) {
       can_wait ? Committer::Urgency::kWaitForMore : Committer::Urgency::kNow,
       [this, job = turn.job, compiled = std::move(turn.compiled)](const absl::Status& status) {
         job->repeatable &= status.ok();
+        job->module_is_stored &= status.ok();
         for (v1::Result* result : compiled) {
           if (!status.ok()) protocol::set_failure(*result, status);
           land(*job, *result);
@@ -266,12 +354,17 @@ void Scheduler::finish(Job& job) {
   const Request& request = job.request;
   const auto failure = std::ranges::find_if(job.results, is_failure);
   if (failure != job.results.end() && std::ranges::none_of(job.results, is_open)) {
-    spdlog::log(
-        failure->outcome() == v1::OUTCOME_ERROR ? spdlog::level::warn : spdlog::level::debug,
-        "module {}: {}: {}", request.module_digest.hex(), protocol::name_of(failure->outcome()),
-        absl::CHexEscape(failure->message()));
-    if (job.repeatable) refusals_.remember(request, job.results);
+    spdlog::log(is_error(*failure) ? spdlog::level::warn : spdlog::level::debug,
+                "module {}: {}: {}", request.module_digest.hex(),
+                protocol::name_of(failure->outcome()), absl::CHexEscape(failure->message()));
+    if (job.repeatable && std::ranges::none_of(job.results, is_error)) {
+      refusals_.remember(request, job.results);
+    }
   }
+  release(job);
+}
+
+void Scheduler::release(Job& job) {
   budget_of(job).release(job.cost);
   job.done(std::move(job.results));
 }

@@ -4,7 +4,7 @@
 
 namespace kiln::server {
 
-WorkerPool::WorkerPool(size_t workers, const WorkerOptions& options) {
+WorkerPool::WorkerPool(size_t workers, const WorkerOptions& options) : workers_(workers) {
   for (size_t i = 0; i < workers; ++i) {
     threads_.emplace_back(
         [this, options](const std::stop_token& stopping) { work(stopping, options); });
@@ -24,7 +24,9 @@ void WorkerPool::stop() {
 
 WorkerPool::Load WorkerPool::load() const {
   const std::lock_guard lock(mutex_);
-  return {.queued = waiting_tasks_.size() + bulk_tasks_.size(), .running = running_};
+  return {.queued = waiting_tasks_.size() + bulk_tasks_.size(),
+          .running = running_,
+          .workers = workers_};
 }
 
 void WorkerPool::work(const std::stop_token& stopping, const WorkerOptions& options) {

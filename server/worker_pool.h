@@ -20,8 +20,9 @@ class WorkerPool {
   using Task = std::function<void(WorkerProcess&)>;
 
   struct Load {
-    size_t queued;
-    size_t running;
+    size_t queued = 0;
+    size_t running = 0;
+    size_t workers = 0;
   };
 
   // A process starts when its thread first needs it, so a run of cache hits starts none.
@@ -38,6 +39,7 @@ class WorkerPool {
  private:
   void work(const std::stop_token& stopping, const WorkerOptions& options);
 
+  const size_t workers_;
   mutable std::mutex mutex_;
   std::condition_variable_any has_task_;
   std::deque<Task> waiting_tasks_;

@@ -73,6 +73,12 @@ absl::Status read_page(rocksdb::DB& rocks, const std::string& from, const std::s
   return to_status(status.ok() && page.empty() ? rocksdb::Status::Corruption() : status);
 }
 
+rocksdb::WriteOptions durably() {
+  rocksdb::WriteOptions options;
+  options.sync = true;
+  return options;
+}
+
 // The first name that is after all with the prefix. No name starts with the highest byte.
 std::string end_of(std::string prefix) {
   while (prefix.ends_with('\xff')) prefix.pop_back();
@@ -197,15 +203,28 @@ Database::Snapshot Database::snapshot() const {
           [this](const rocksdb::Snapshot* snapshot) { rocks_->ReleaseSnapshot(snapshot); }};
 }
 
-absl::Status Database::put(std::span<const Row* const> rows) {
+uint64_t Database::sequence() const {
+  const std::shared_lock lock(using_);
+  return rocks_->GetLatestSequenceNumber();
+}
+
+absl::Status Database::put(std::span<const Row* const> rows) { return write(rows, durably()); }
+
+absl::Status Database::put_lightly(std::span<const Row* const> rows) { return write(rows, {}); }
+
+absl::Status Database::write(std::span<const Row* const> rows,
+                             const rocksdb::WriteOptions& options) {
   rocksdb::WriteBatch batch;
   for (const Row* const row : rows) {
     if (rocksdb::Status put = batch.Put(row->name, row->value); !put.ok()) return to_status(put);
   }
-  rocksdb::WriteOptions durably;
-  durably.sync = true;
   const std::shared_lock lock(writing_);
-  return to_status(rocks_->Write(durably, &batch));
+  return to_status(rocks_->Write(options, &batch));
+}
+
+absl::Status Database::erase_durably(const std::string& name) {
+  const std::shared_lock lock(writing_);
+  return to_status(rocks_->Delete(durably(), name));
 }
 
 absl::Status Database::erase(std::span<const std::string> names) {

@@ -18,9 +18,13 @@
 namespace rocksdb {
 class DB;
 class Snapshot;
+struct WriteOptions;
 }  // namespace rocksdb
 
 namespace kiln::cache {
+
+// The one file in the database's folder that is not RocksDB's.
+constexpr const char* kUsesFile = "uses";
 
 // For any number of threads, but only one may erase, shrink, rebuild or hold a snapshot.
 class Database {
@@ -37,6 +41,8 @@ class Database {
     uint64_t bytes;
     // The number of the file that holds a large value.
     std::optional<uint64_t> blob_file;
+    // In seconds since 1970, for a row in a bucket.
+    int64_t written = 0;
   };
   using Visit = absl::FunctionRef<absl::Status(const Entry&)>;
 
@@ -53,8 +59,14 @@ class Database {
   absl::Status list(std::string_view prefix, Visit visit) const;
   Snapshot snapshot() const;
 
+  // Rises with every write.
+  uint64_t sequence() const;
+
   // All or nothing, and durable on return.
   absl::Status put(std::span<const Row* const> rows);
+  // For copies, which a power cut may take.
+  absl::Status put_lightly(std::span<const Row* const> rows);
+  absl::Status erase_durably(const std::string& name);
   // Durable with the next `put` or `flush`, and never before an earlier erasure.
   absl::Status erase(std::span<const std::string> names);
   absl::Status flush();
@@ -70,10 +82,12 @@ class Database {
 
   // For the end of the process: makes all long work fail soon.
   void interrupt();
+  bool is_interrupted() const { return is_interrupted_; }
 
  private:
   explicit Database(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
+  absl::Status write(std::span<const Row* const> rows, const rocksdb::WriteOptions& options);
   absl::Status compact();
   absl::Status copy_out_of(std::span<const uint64_t> blob_files);
   absl::Status copy_readable_rows(rocksdb::DB& copy) const;

@@ -10,7 +10,7 @@ constexpr size_t kRowsInWrite = 512;
 
 }  // namespace
 
-Eraser::Eraser(Store& store) : store_(store) {
+Eraser::Eraser(Store& store) : store_(store), turn_(store.erasers_turn_) {
   const std::lock_guard lock(store_.erasing_);
   store_.has_eraser_ = true;
   horizon_ = store_.uses().horizon();
@@ -42,6 +42,7 @@ absl::Status Eraser::erase_now(std::span<const std::string> names) {
   if (names.empty()) return absl::OkStatus();
   for (const std::string& name : names) {
     store_.uses().forget(name);
+    store_.doubts().remove(name);
     ++erased_[static_cast<uint8_t>(table_of(name))];
   }
   return store_.database().erase(names);

@@ -6,7 +6,7 @@
 
 namespace kiln::cache {
 
-// One at a time. Make it before looking at the store, and erase rows before the blobs they name.
+// Waits for any other. Make it before looking at the store, and erase rows before their blobs.
 class Eraser {
  public:
   explicit Eraser(Store& store);
@@ -28,6 +28,7 @@ class Eraser {
   absl::Status erase_now(std::span<const std::string> names);
 
   Store& store_;
+  const std::lock_guard<std::mutex> turn_;
   UseLog::Time horizon_;
   std::vector<std::string> pending_;
   std::array<uint64_t, 256> erased_{};

@@ -131,6 +131,9 @@ absl::Status Database::rebuild() {
     if (!copied.ok()) return copied;
   }
 
+  fs::copy_file(folder_ / kUsesFile, draft / kUsesFile, error);
+  fs::permissions(draft, fs::status(folder_, error).permissions(), error);
+
   const std::lock_guard no_reader(using_);
   rocks_.reset();
   absl::Status status;

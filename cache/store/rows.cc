@@ -48,20 +48,21 @@ std::string artifact_of(std::string_view description) {
   return row_name(Table::kArtifacts, title_of(description), last_digest(description));
 }
 
+const TableInfo* info_of(std::string_view name) {
+  const auto* const info = std::ranges::find(kTables, table_of(name), &TableInfo::table);
+  return info == kTables.end() ? nullptr : info;
+}
+
 std::string describe_row(std::string_view name) {
-  const std::string digest = absl::BytesToHexString(last_digest(name));
-  const std::string rest(after_title(name));
-  const std::string owner = absl::StrCat(" of the title '", title_of(name).name(), "'");
-  switch (table_of(name)) {
-    case Table::kArtifacts: return absl::StrCat("the result ", digest, owner);
-    case Table::kBlobs: return absl::StrCat("the blob ", digest);
-    case Table::kChannels: return absl::StrCat("the channel '", rest, "'", owner);
-    case Table::kModules: return absl::StrCat("the module ", digest, owner);
-    case Table::kOrigins: return absl::StrCat("the origin of the result ", digest, owner);
-    case Table::kReleases: return absl::StrCat("the release '", rest, "'", owner);
-    case Table::kVerdicts: return absl::StrCat("the verdict on the result ", digest, owner);
-  }
-  return absl::StrCat("the row ", absl::BytesToHexString(std::string(name)));
+  const TableInfo* const info = info_of(name);
+  if (info == nullptr) return absl::StrCat("the row '", absl::CHexEscape(std::string(name)), "'");
+  const std::string row = absl::StrCat(
+      std::string(info->noun), " ",
+      info->keeping == Keeping::kRoot
+          ? absl::StrCat("'", absl::Utf8SafeCHexEscape(std::string(after_title(name))), "'")
+          : absl::BytesToHexString(last_digest(name)));
+  if (info->keeping == Keeping::kBlob) return row;
+  return absl::StrCat(row, " of the title '", title_of(name).name(), "'");
 }
 
 // It covers the name too, so that a sound value in the wrong row is caught.

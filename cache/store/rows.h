@@ -17,22 +17,58 @@ enum class Table : char {
   kArtifacts = 'a',
   kBlobs = 'b',
   kChannels = 'c',
+  kDriverProfiles = 'd',
   kModules = 'm',
   kOrigins = 'o',
+  kReplays = 'p',
   kReleases = 'r',
   kVerdicts = 'v'
 };
 
+// What upkeep does with a table's rows. server/admin/references.cc says what each refers to.
+enum class Keeping : uint8_t {
+  // Stays while another row refers to it.
+  kBlob,
+  // Can be made again, and never changes. Collected by last use, unless a root refers to it.
+  kCached,
+  // Goes with the result whose key ends its name.
+  kDescribing,
+  // May change, and stays until it is erased. In a cluster, each write takes a lock.
+  kRoot
+};
+
+struct TableInfo {
+  Table table;
+  Keeping keeping;
+  // Goes before a row's name, which is text for a root and else ends in a digest.
+  std::string_view noun;
+};
+
 // Each comes after those that it refers to.
-constexpr std::array kTables = {Table::kBlobs,   Table::kArtifacts, Table::kModules,
-                                Table::kOrigins, Table::kVerdicts,  Table::kReleases,
-                                Table::kChannels};
+constexpr std::array kTables = std::to_array<TableInfo>({
+    {Table::kBlobs, Keeping::kBlob, "the blob"},
+    {Table::kArtifacts, Keeping::kCached, "the result"},
+    {Table::kModules, Keeping::kCached, "the module"},
+    {Table::kReplays, Keeping::kCached, "the replay"},
+    {Table::kOrigins, Keeping::kDescribing, "the origin of the result"},
+    {Table::kVerdicts, Keeping::kDescribing, "the verdict on the result"},
+    {Table::kDriverProfiles, Keeping::kRoot, "the driver profile"},
+    {Table::kReleases, Keeping::kRoot, "the release"},
+    {Table::kChannels, Keeping::kRoot, "the channel"},
+});
 
 constexpr uint32_t kStoreFormat = 1;
-// The one row that is in no table, and has no seal.
+// These are in no table, so none may have their first letters. The format's row has no seal.
 constexpr std::string_view kFormatRow = "format";
+constexpr char kLedgerPrefix = 'l';
 
 inline Table table_of(std::string_view name) { return static_cast<Table>(name.front()); }
+// Null for a row of no table.
+const TableInfo* info_of(std::string_view name);
+inline bool is_kept_as(Keeping keeping, std::string_view name) {
+  const TableInfo* const info = info_of(name);
+  return info != nullptr && info->keeping == keeping;
+}
 inline std::string prefix_of(Table table) { return {static_cast<char>(table)}; }
 // With no `rest`, it is the prefix of all the title's rows in the table.
 std::string row_name(Table table, const Title& title, std::string_view rest = {});

@@ -93,8 +93,11 @@ absl::Status UseLog::save() {
       entries.append(reinterpret_cast<const char*>(&entry), sizeof entry);
     }
   }
-  return about(path_,
-               replace_file(path_, seal(kSealName, entries), {.draft = path_.string() + ".draft"}));
+  const absl::Status status =
+      replace_file(path_, seal(kSealName, entries), {.draft = path_.string() + ".draft"});
+  const std::lock_guard lock(mutex_);
+  is_saved_ &= status.ok();
+  return about(path_, status);
 }
 
 }  // namespace kiln::cache

@@ -18,6 +18,8 @@ constexpr std::string_view kMagic = "KILNBACK";
 constexpr std::string_view kKeysRecord = "keys";
 constexpr std::string_view kEndRecord = "end";
 constexpr size_t kWriteBytes = size_t{8} << 20;
+// What reading one more object counts for.
+constexpr size_t kRequestBytes = size_t{8} << 10;
 constexpr uint32_t kMaxRecordBytes = uint32_t{1} << 30;
 
 struct RecordHead {
@@ -32,6 +34,63 @@ Digest chained(const Digest& before, std::string_view value) {
 
 absl::Status damaged() {
   return absl::DataLossError("the backup is damaged or cut off; none of its releases was restored");
+}
+
+// Never from a cache, which may have what the bucket has lost.
+std::vector<cache::Found<std::string>> read_values(const cache::Store& store,
+                                                   std::span<const std::string> names) {
+  if (store.shared() != nullptr) return store.shared()->get(names);
+  std::vector<cache::Found<std::string>> values(names.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (auto value = store.database().get(names[i]); value.ok()) values[i] = *std::move(value);
+  }
+  return values;
+}
+
+using VisitRow = absl::FunctionRef<absl::Status(std::string_view name, std::string_view value)>;
+
+absl::Status for_each_own_row(const cache::Database& database, VisitRow visit) {
+  // Only upkeep erases what a release needs, so the listing has all that the snapshot does.
+  const cache::Database::Snapshot snapshot = database.snapshot();
+  for (const cache::TableInfo& info : cache::kTables) {
+    absl::Status status = database.list(prefix_of(info.table), [&](const auto& row) {
+      const absl::StatusOr<std::string> value = database.get(row.name, snapshot);
+      return absl::IsNotFound(value.status()) ? absl::OkStatus()
+                                              : visit(row.name, value.value_or(""));
+    });
+    if (!status.ok()) return status;
+  }
+  return absl::OkStatus();
+}
+
+// A bucket has no snapshot. But nothing is removed meanwhile, and a row is written after those that
+// it refers to, so listing the tables backwards finds them all.
+absl::Status for_each_shared_row(cache::SharedRows& shared, VisitRow visit) {
+  const absl::StatusOr<cache::SharedRows::Upkeep> upkeep = shared.begin_upkeep();
+  if (!upkeep.ok()) return upkeep.status();
+  std::vector<std::vector<std::string>> pages;
+  for (auto info = cache::kTables.rbegin(); info != cache::kTables.rend(); ++info) {
+    uint64_t bytes = kWriteBytes;
+    absl::Status status = shared.list(prefix_of(info->table), [&](const auto& row) {
+      if (bytes >= kWriteBytes) {
+        pages.emplace_back();
+        bytes = 0;
+      }
+      pages.back().emplace_back(row.name);
+      bytes += row.bytes + kRequestBytes;
+      return absl::OkStatus();
+    });
+    if (!status.ok()) return status;
+  }
+  for (; !pages.empty(); pages.pop_back()) {
+    const std::vector<cache::Found<std::string>> values = shared.get(pages.back());
+    for (size_t i = 0; i < values.size(); ++i) {
+      absl::Status status = values[i].outage();
+      if (status.ok()) status = visit(pages.back()[i], values[i].value_or(""));
+      if (!status.ok()) return status;
+    }
+  }
+  return upkeep->lock->check();
 }
 
 class Restorer {
@@ -57,7 +116,7 @@ class Restorer {
       return damaged();
 
     bool is_in_use = keys.has_rotated();
-    absl::Status status = store_.database().list(prefix_of(Table::kReleases), [&](const auto&) {
+    absl::Status status = store_.list_rows(prefix_of(Table::kReleases), [&](const auto&) {
       is_in_use = true;
       return absl::OkStatus();
     });
@@ -102,8 +161,10 @@ class Restorer {
   }
 
   absl::Status add(Row row) {
-    const Table table = cache::table_of(row.name);
-    if (table == Table::kReleases || table == Table::kChannels) {
+    if (cache::info_of(row.name) == nullptr) {
+      return absl::FailedPreconditionError("the backup has rows of a newer Kiln");
+    }
+    if (is_kept_as(cache::Keeping::kRoot, row.name)) {
       catalogue_.push_back(std::move(row));
       return absl::OkStatus();
     }
@@ -115,10 +176,15 @@ class Restorer {
   }
 
   absl::Status write(std::vector<Row>& rows) {
-    std::vector<const Row*> lacking;
-    for (const Row& row : rows) {
-      if (store_.read_row(row.name)) continue;
-      lacking.push_back(&row);
+    std::vector<std::string> names;
+    names.reserve(rows.size());
+    for (const Row& row : rows) names.push_back(row.name);
+    const std::vector<cache::Found<std::string>> present = read_values(store_, names);
+    cache::Update lacking;
+    for (size_t i = 0; i < rows.size(); ++i) {
+      Row& row = rows[i];
+      if (!present[i].outage().ok()) return present[i].outage();
+      if (present[i] && cache::unseal(row.name, *present[i])) continue;
       switch (cache::table_of(row.name)) {
         case Table::kArtifacts: restoration_.set_results(restoration_.results() + 1); break;
         case Table::kModules: restoration_.set_modules(restoration_.modules() + 1); break;
@@ -126,10 +192,10 @@ class Restorer {
         case Table::kChannels: restoration_.set_channels(restoration_.channels() + 1); break;
         default: break;
       }
+      lacking.add_sealed(std::move(row));
     }
-    absl::Status status = store_.database().put(lacking);
     rows.clear();
-    return status;
+    return store_.publish({&lacking, 1});
   }
 
   cache::Store& store_;
@@ -147,7 +213,7 @@ class Restorer {
 
 }  // namespace
 
-absl::Status write_backup(const cache::Store& store, const KeyRing& keys,
+absl::Status write_backup(const cache::Store& store, KeyRing& keys,
                           absl::FunctionRef<absl::Status(const v1::BackupPiece&)> send) {
   const absl::StatusOr<std::string> saved_keys = keys.save();
   if (!saved_keys.ok()) return saved_keys.status();
@@ -169,21 +235,17 @@ absl::Status write_backup(const cache::Store& store, const KeyRing& keys,
   };
 
   add(cache::kFormatRow, cache::seal(cache::kFormatRow, std::to_string(cache::kStoreFormat)));
-  // Only upkeep erases, so the listing has every row of the snapshot.
-  const cache::Database::Snapshot snapshot = store.database().snapshot();
-  for (const Table table : cache::kTables) {
-    absl::Status status = store.database().list(prefix_of(table), [&](const auto& row) {
-      const absl::StatusOr<std::string> value = store.database().get(row.name, snapshot);
-      if (absl::IsNotFound(value.status())) return sending;
-      if (!value.ok() || !cache::unseal(row.name, *value)) {
-        return absl::DataLossError(cache::describe_row(row.name) +
-                                   " is damaged; run `kiln fsck --repair`");
-      }
-      add(row.name, *value);
-      return sending;
-    });
-    if (!status.ok()) return status;
-  }
+  const auto add_row = [&](std::string_view name, std::string_view value) {
+    if (!cache::unseal(name, value)) {
+      return absl::DataLossError(cache::describe_row(name) +
+                                 " is damaged; run `kiln fsck --repair`");
+    }
+    add(name, value);
+    return sending;
+  };
+  absl::Status status = store.shared() != nullptr ? for_each_shared_row(*store.shared(), add_row)
+                                                  : for_each_own_row(store.database(), add_row);
+  if (!status.ok()) return status;
   add(kKeysRecord, cache::seal(kKeysRecord, *saved_keys));
   add(kEndRecord, cache::seal(kEndRecord, chain.view()));
   send_piece(std::move(pending));

@@ -11,7 +11,7 @@
 namespace kiln::server {
 
 // One at a time, with the rest of upkeep.
-absl::Status write_backup(const cache::Store& store, const KeyRing& keys,
+absl::Status write_backup(const cache::Store& store, KeyRing& keys,
                           absl::FunctionRef<absl::Status(const v1::BackupPiece&)> send);
 // `read` gives false once the client has no more to say.
 absl::StatusOr<v1::Restoration> restore_backup(cache::Store& store, KeyRing& keys,

@@ -2,58 +2,71 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
+#include <absl/container/inlined_vector.h>
 
 #include <algorithm>
 #include <limits>
 #include <set>
 
 #include "cache/identity.h"
-#include "cache/store/eraser.h"
 #include "server/admin/references.h"
+#include "server/admin/site.h"
 
 namespace kiln::server {
 namespace {
 
 using cache::id_of;
+using cache::Keeping;
 using cache::RowId;
 using cache::Table;
 using Entry = cache::Database::Entry;
 using RowIds = absl::flat_hash_set<RowId>;
 
-constexpr std::array kCachedTables = {Table::kArtifacts, Table::kModules};
-constexpr std::array kDescribingTables = {Table::kOrigins, Table::kVerdicts};
 constexpr size_t kLeastCompilerBytes = 4;
 constexpr int kTitlesListed = 100;
 
 // The first failure stops all the steps after it, so nothing is erased on a partial view.
 class Remover {
  public:
-  explicit Remover(cache::Store& store) : store_(store), eraser_(store) {
-    removal_.set_bytes_before(store.database().disk_bytes());
+  Remover(cache::Store& store, Site& site) : store_(store), site_(site) {
+    removal_.set_bytes_before(measure());
   }
 
   void for_each(std::string_view prefix, absl::FunctionRef<void(const Entry&)> visit) {
     if (!status_.ok()) return;
-    status_.Update(store_.database().list(prefix, [&](const Entry& row) {
+    status_.Update(site_.list(prefix, [&](const Entry& row) {
       visit(row);
       return status_;
     }));
   }
-  void for_each_in(std::span<const Table> tables, absl::FunctionRef<void(const Entry&)> visit) {
-    for (const Table table : tables) for_each(prefix_of(table), visit);
+  void for_each_in(Keeping keeping, absl::FunctionRef<void(const Entry&)> visit) {
+    for (const cache::TableInfo& info : cache::kTables) {
+      if (info.keeping == keeping) for_each(prefix_of(info.table), visit);
+    }
+  }
+  void prefetch(Table table) {
+    if (status_.ok()) status_ = site_.prefetch(prefix_of(table));
   }
 
-  void erase_releases(const cache::Title& title) {
-    for (const Table table : {Table::kChannels, Table::kReleases}) {
-      for_each(row_name(table, title), [&](const Entry& row) { erase(row.name); });
+  void erase_roots(const cache::Title& title) {
+    for (auto info = cache::kTables.rbegin(); info != cache::kTables.rend(); ++info) {
+      if (info->keeping != Keeping::kRoot) continue;
+      for_each(row_name(info->table, title), [&](const Entry& row) { erase(row); });
     }
     flush();
   }
 
   void find_what_releases_keep() {
+    for (const cache::TableInfo& info : cache::kTables) {
+      if (info.keeping == Keeping::kCached) prefetch(info.table);
+    }
+    const auto keep = [&](const std::string& name) { released_.insert(id_of(name)); };
     for_each(prefix_of(Table::kReleases), [&](const Entry& row) {
-      const auto keep = [&](const std::string& name) { released_.insert(id_of(name)); };
-      if (!for_each_reference(store_, row.name, keep)) damaged_.insert(cache::title_of(row.name));
+      const cache::Found<std::string> record = store_.read_row(row.name);
+      // In a cluster, the record itself is a blob.
+      if (record) keep(cache::blob_name(cache::Digest::of(*record).view()));
+      if (!record || !for_each_reference(store_, row.name, *record, keep))
+        damaged_.insert(cache::title_of(row.name));
     });
   }
 
@@ -63,31 +76,27 @@ class Remover {
     return released_.contains(id_of(name)) ||
            (cache::table_of(name) != Table::kBlobs && damaged_.contains(cache::title_of(name)));
   }
-  bool is_needed_by_call(std::string_view name) const {
-    return eraser_.is_in_use(name) || store_.uses().is_reserved(name);
-  }
 
-  absl::StatusOr<v1::Removal> remove(absl::FunctionRef<bool(std::string_view)> is_chosen,
+  absl::StatusOr<v1::Removal> remove(absl::FunctionRef<bool(const Entry&)> is_chosen,
                                      uint64_t goal_bytes) {
-    for_each_in(kCachedTables, [&](const Entry& row) {
-      if (!is_chosen(row.name)) return;
+    for_each_in(Keeping::kCached, [&](const Entry& row) {
+      if (!is_chosen(row)) return;
       if (is_released(row.name))
         return removal_.set_kept_by_releases(removal_.kept_by_releases() + 1);
-      if (is_needed_by_call(row.name))
+      if (site_.is_needed_by_call(row))
         return removal_.set_kept_by_calls(removal_.kept_by_calls() + 1);
-      erase(row.name);
+      erase(row);
     });
     flush();
     sweep();
     released_ = {};
-    if (status_.ok()) status_ = store_.uses().save();
-    if (status_.ok()) status_ = store_.database().shrink(goal_bytes);
+    if (status_.ok()) status_ = site_.finish(goal_bytes);
+    removal_.set_bytes_after(measure());
     if (!status_.ok()) return status_;
 
-    removal_.set_results(eraser_.erased(Table::kArtifacts));
-    removal_.set_modules(eraser_.erased(Table::kModules));
-    removal_.set_releases(eraser_.erased(Table::kReleases));
-    removal_.set_bytes_after(store_.database().disk_bytes());
+    removal_.set_results(site_.erased(Table::kArtifacts) + site_.erased(Table::kReplays));
+    removal_.set_modules(site_.erased(Table::kModules));
+    removal_.set_releases(site_.erased(Table::kReleases));
     for (const cache::Title& title : damaged_) {
       if (removal_.damaged_titles_size() < kTitlesListed) removal_.add_damaged_titles(title.name());
     }
@@ -95,28 +104,36 @@ class Remover {
   }
 
  private:
-  void erase(std::string_view name) { status_.Update(eraser_.erase(name)); }
-  void flush() { status_.Update(eraser_.flush()); }
+  void erase(const Entry& row) { status_.Update(site_.erase(row)); }
+  void flush() {
+    if (status_.ok()) status_ = site_.flush();
+  }
+
+  uint64_t measure() {
+    const absl::StatusOr<uint64_t> bytes = status_.ok() ? site_.bytes() : status_;
+    status_ = bytes.status();
+    return bytes.value_or(0);
+  }
 
   // After the erasures, as a call may have come to need a row that was chosen.
   void sweep() {
     RowIds& needed = released_;
-    for_each_in(kCachedTables, [&](const Entry& row) {
+    for_each_in(Keeping::kCached, [&](const Entry& row) {
       needed.insert(id_of(row.name));
       for_each_reference(store_, row.name,
                          [&](const std::string& blob) { needed.insert(id_of(blob)); });
     });
-    for_each_in(kDescribingTables, [&](const Entry& row) {
-      if (!needed.contains(id_of(cache::artifact_of(row.name)))) erase(row.name);
+    for_each_in(Keeping::kDescribing, [&](const Entry& row) {
+      if (!needed.contains(id_of(cache::artifact_of(row.name)))) erase(row);
     });
     for_each(prefix_of(Table::kBlobs), [&](const Entry& row) {
-      if (!needed.contains(id_of(row.name))) erase(row.name);
+      if (!needed.contains(id_of(row.name))) erase(row);
     });
     flush();
   }
 
   cache::Store& store_;
-  cache::Eraser eraser_;
+  Site& site_;
   RowIds released_;
   std::set<cache::Title> damaged_;
   v1::Removal removal_;
@@ -126,12 +143,10 @@ class Remover {
 // Rows whose last use is not known tie, and must not all go together.
 using Rank = std::pair<cache::UseLog::Time, RowId>;
 
-Rank rank_of(const cache::Store& store, std::string_view name) {
-  return {store.uses().last_use(name), id_of(name)};
-}
+Rank rank_of(const Site& site, const Entry& row) { return {site.last_use(row), id_of(row.name)}; }
 
 // The store fits the budget if all of a lower rank goes.
-Rank find_cut(const cache::Store& store, Remover& remover, uint64_t budget) {
+Rank find_cut(const cache::Store& store, const Site& site, Remover& remover, uint64_t budget) {
   struct Blob {
     uint32_t bytes = 0;
     uint32_t users = 0;
@@ -139,7 +154,7 @@ Rank find_cut(const cache::Store& store, Remover& remover, uint64_t budget) {
   struct Candidate {
     Rank rank;
     uint32_t bytes;
-    std::array<RowId, 2> blobs;
+    absl::InlinedVector<RowId, 2> blobs;
   };
   absl::flat_hash_map<RowId, Blob> blobs;
   uint64_t live = 0;
@@ -149,21 +164,20 @@ Rank find_cut(const cache::Store& store, Remover& remover, uint64_t budget) {
     if (!is_released) blobs[id_of(row.name)].bytes = row.bytes;
   });
   uint64_t describing = 0;
-  remover.for_each_in(kDescribingTables, [&](const Entry& row) { describing += row.bytes; });
+  remover.for_each_in(Keeping::kDescribing, [&](const Entry& row) { describing += row.bytes; });
 
   std::vector<Candidate> candidates;
   uint64_t rows = 0;
-  remover.for_each_in(kCachedTables, [&](const Entry& row) {
+  remover.for_each_in(Keeping::kCached, [&](const Entry& row) {
     ++rows;
     live += row.bytes;
-    Candidate candidate{rank_of(store, row.name), static_cast<uint32_t>(row.bytes), {}};
-    size_t count = 0;
+    Candidate candidate{rank_of(site, row), static_cast<uint32_t>(row.bytes), {}};
     for_each_reference(store, row.name, [&](const std::string& name) {
-      const auto blob = blobs.find(candidate.blobs.at(count++) = id_of(name));
+      const auto blob = blobs.find(candidate.blobs.emplace_back(id_of(name)));
       if (blob != blobs.end() && blob->second.users++ == 0) live += blob->second.bytes;
     });
-    if (!remover.is_released(row.name) && !remover.is_needed_by_call(row.name))
-      candidates.push_back(candidate);
+    if (!remover.is_released(row.name) && !site.is_needed_by_call(row))
+      candidates.push_back(std::move(candidate));
   });
   live += describing;
 
@@ -194,13 +208,22 @@ absl::StatusOr<RowIds> keyed_results(const cache::Title& title,
   return rows;
 }
 
+absl::StatusOr<v1::Removal> collect_at(cache::Store& store, Site& site, uint64_t budget) {
+  Remover remover(store, site);
+  remover.find_what_releases_keep();
+  const Rank cut = find_cut(store, site, remover, budget);
+  return remover.remove([&](const Entry& row) { return rank_of(site, row) < cut; }, budget);
+}
+
 }  // namespace
 
 absl::StatusOr<v1::Removal> collect(cache::Store& store, uint64_t budget) {
-  Remover remover(store);
-  remover.find_what_releases_keep();
-  const Rank cut = find_cut(store, remover, budget);
-  return remover.remove([&](std::string_view name) { return rank_of(store, name) < cut; }, budget);
+  const absl::StatusOr<std::unique_ptr<Site>> site = Site::open(store);
+  return site.ok() ? collect_at(store, **site, budget) : site.status();
+}
+
+absl::StatusOr<v1::Removal> collect_own(cache::Store& store, uint64_t budget) {
+  return collect_at(store, *Site::open_own(store), budget);
 }
 
 absl::StatusOr<v1::Removal> purge(cache::Store& store, const v1::PurgeRequest& request) {
@@ -216,19 +239,23 @@ absl::StatusOr<v1::Removal> purge(cache::Store& store, const v1::PurgeRequest& r
   absl::StatusOr<RowIds> listed = keyed_results(*title, request.keys());
   if (!listed.ok()) return listed.status();
 
-  Remover remover(store);
-  if (request.all() && request.releases()) remover.erase_releases(*title);
+  const absl::StatusOr<std::unique_ptr<Site>> site = Site::open(store);
+  if (!site.ok()) return site.status();
+  Remover remover(store, **site);
+  if (request.all() && request.releases()) remover.erase_roots(*title);
   remover.find_what_releases_keep();
   if (by_compiler) {
     const std::string compiler =
         request.has_compiler() ? request.compiler() : cache::compiler_identity().bytes();
+    remover.prefetch(Table::kOrigins);
     remover.for_each(prefix_of(Table::kOrigins), [&](const Entry& row) {
       const auto origin = store.read_record<internal::Origin>(row.name);
       if (origin && origin->compiler().starts_with(compiler))
         listed->insert(id_of(cache::artifact_of(row.name)));
     });
   }
-  const auto is_chosen = [&](std::string_view name) {
+  const auto is_chosen = [&](const Entry& row) {
+    const std::string_view name = row.name;
     if (!(by_compiler && request.all_titles()) && cache::title_of(name) != *title) return false;
     return request.all() || (cache::table_of(name) == Table::kArtifacts &&
                              listed->contains(id_of(name)) != request.other_compilers());

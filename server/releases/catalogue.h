@@ -29,6 +29,12 @@ class Catalogue {
   absl::StatusOr<internal::BuildRecord> find_build(const v1::EditionName& name) const;
   absl::StatusOr<v1::Pointer> find_channel(const cache::Title& title,
                                            const std::string& name) const;
+  absl::StatusOr<std::vector<v1::Pointer>> list_channels(const cache::Title& title) const;
+  // Both give the oldest first, and leave out those that were withdrawn.
+  absl::StatusOr<std::vector<v1::Release>> list_releases(const cache::Title& title) const;
+  absl::StatusOr<std::vector<internal::ReleaseRecord>> list_records(
+      const cache::Title& title) const;
+  // Goes once its callers use list_releases.
   std::vector<v1::Release> list(const cache::Title& title) const;
 
   // The release as it is stored, or `wanted` if its name is free. Fails if they differ in content.
@@ -38,15 +44,21 @@ class Catalogue {
   absl::StatusOr<v1::Release> add(const cache::Title& title,
                                   const internal::ReleaseRecord& release);
 
+  // Writes what `edit` makes of the stored release, unless it fails.
+  absl::Status amend(const cache::Title& title, const std::string& name,
+                     absl::FunctionRef<absl::Status(internal::ReleaseRecord&)> edit);
+
   absl::StatusOr<v1::Pointer> move_channel(const cache::Title& title,
                                            const v1::MoveChannelRequest& request);
   absl::StatusOr<v1::Release> withdraw(const cache::Title& title, const std::string& name);
 
  private:
-  absl::Status write(const cache::Title& title, const internal::ReleaseRecord& release);
+  class Turn;
+
+  absl::StatusOr<v1::Release> describe_with_channels(const cache::Title& title,
+                                                     const internal::ReleaseRecord& release) const;
 
   cache::Store& store_;
-  // Held from reading a record to writing it back.
   std::mutex changing_;
 };
 

@@ -186,7 +186,9 @@ TEST_F(Upkeep, FsckNamesDamageAndPublishingAgainHealsIt) {
   ASSERT_THAT(publish("1"), succeeds());
   const std::string binary = column(compile(""), "sha256").at(0);
   with_store([&](cache::Store& store) {
-    const std::string chunk = store.find_release({}, "1")->builds(0).costs().blobs(0);
+    const auto release =
+        store.find_record<internal::ReleaseRecord>(cache::Table::kReleases, {}, "1");
+    const std::string chunk = release->builds(0).costs().blobs(0);
     const cache::Database::Row rows[] = {{cache::blob_name(absl::HexStringToBytes(binary)), "junk"},
                                          {cache::blob_name(chunk), "junk"}};
     ASSERT_TRUE(store.database().put(std::array{&rows[0], &rows[1]}).ok());

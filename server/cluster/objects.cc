@@ -1,0 +1,44 @@
+#include "server/cluster/objects.h"
+
+#include <absl/random/random.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "cache/store/rows.h"
+
+namespace kiln::server {
+
+std::string random_name() {
+  absl::BitGen random;
+  return absl::StrCat(absl::Hex(absl::Uniform<uint64_t>(random), absl::kZeroPad16));
+}
+
+std::string key_of_row(std::string_view name) {
+  const std::string table = {name.front(), '/'};
+  if (name.size() == 1 || cache::table_of(name) == cache::Table::kBlobs) {
+    return table + absl::BytesToHexString(std::string(name.substr(1)));
+  }
+  return table + absl::WebSafeBase64Escape(cache::title_of(name).name()) + "/" +
+         absl::BytesToHexString(std::string(cache::after_title(name)));
+}
+
+std::optional<std::string> row_of_key(const std::string& key) {
+  const std::vector<std::string> parts = absl::StrSplit(key, '/');
+  if (parts.front().size() != 1 || parts.back().empty() ||
+      !std::ranges::all_of(parts.back(), absl::ascii_isxdigit)) {
+    return std::nullopt;
+  }
+  std::string name = parts.front();
+  if (std::string title; parts.size() == 3 && absl::WebSafeBase64Unescape(parts[1], &title)) {
+    name += static_cast<char>(title.size()) + title;
+  }
+  name += absl::HexStringToBytes(parts.back());
+  return key_of_row(name) == key ? std::optional(name) : std::nullopt;
+}
+
+}  // namespace kiln::server
