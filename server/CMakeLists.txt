@@ -19,6 +19,7 @@ kiln_program(kilnd
   SOURCES batch_call.cc committer.cc config.cc config_file.cc daemon.cc fetch_ahead.cc main.cc
     refusal_memory.cc request.cc result_writer.cc scheduler.cc service.cc worker_pool.cc worker_process.cc
     admin/backup.cc admin/check.cc admin/references.cc admin/removal.cc admin/service.cc
+    admin/site.cc
     devices/activity_log.cc devices/errands.cc devices/service.cc
     explain/release_map.cc explain/service.cc explain/why.cc
     releases/catalogue.cc releases/chunks.cc releases/downloads.cc releases/edition_builder.cc

@@ -68,6 +68,8 @@ void declare_service(CLI::App& app, Config& config) {
       ->required();
   add_address(app, "--listen", config.daemon.listen,
               "unix:PATH or HOST:PORT; default: kilnd.sock in the data folder");
+  add_address(app, "--http", config.daemon.http, "Serve the dashboard, metrics and health here")
+      ->type_name("HOST:PORT");
   add_size(app, "--max-size", config.daemon.max_bytes, "Collect the store when its files pass this")
       ->run_callback_for_default()
       ->default_val("20GB");
@@ -77,6 +79,9 @@ void declare_service(CLI::App& app, Config& config) {
       ->check(CLI::Range(0.0, 86400.0));
   app.add_option("--log-level", config.log_level, "What to log to standard error")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
+      ->capture_default_str();
+  app.add_option("--log-format", config.log_format, "How to write the log")
+      ->check(CLI::IsMember({"text", "json"}))
       ->capture_default_str();
 }
 

@@ -18,6 +18,7 @@ struct Config {
   std::optional<Seconds> idle_exit;
   Seconds drain_time{10};
   std::string log_level = "info";
+  std::string log_format = "text";
 };
 
 // The program has printed its help, its version or an error, and ends with this status.

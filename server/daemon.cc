@@ -16,6 +16,8 @@
 #include "server/cluster/backing.h"
 #include "server/mesa/farm.h"
 #include "server/mesa/replayer.h"
+#include "server/ops/monitor.h"
+#include "server/ops/recorder.h"
 
 namespace kiln::server {
 namespace {
@@ -39,6 +41,8 @@ class GrpcDaemon final : public Daemon {
       : backing_(std::move(backing)),
         guard_(std::move(guard)),
         store_(backing_->store()),
+        recorder_(options.http ? std::make_unique<ops::Recorder>(store_, backing_->ledger())
+                               : nullptr),
         replayer_(options.mesa, options.worker, options.data_dir / "scratch"),
         scheduler_(store_, {.workers = options.workers,
                             .worker = options.worker,
@@ -86,10 +90,24 @@ class GrpcDaemon final : public Daemon {
     return absl::OkStatus();
   }
 
+  absl::Status serve_http(const protocol::Address& address, uint64_t max_bytes) {
+    auto monitor = ops::Monitor::start(address, *recorder_,
+                                       {.store = store_,
+                                        .catalogue = catalogue_,
+                                        .scheduler = scheduler_,
+                                        .guard = *guard_,
+                                        .max_bytes = max_bytes,
+                                        .check_ready = [this] { return backing_->check(); }});
+    if (!monitor.ok()) return monitor.status();
+    monitor_ = *std::move(monitor);
+    return absl::OkStatus();
+  }
+
   protocol::Address address() const override { return listener_.address(); }
   Clock::duration idle_time() const override { return calls_.idle_time(); }
 
   void begin_draining() override {
+    if (monitor_) monitor_->begin_draining();
     server_->GetHealthCheckService()->Shutdown();
     scheduler_.begin_draining();
     shutdown_ = std::async(std::launch::async, [this] { server_->Shutdown(); });
@@ -106,7 +124,10 @@ class GrpcDaemon final : public Daemon {
   const std::unique_ptr<Backing> backing_;
   const std::unique_ptr<Guard> guard_;
   cache::Store& store_;
-  ops::Events events_;
+  // Only if there is an HTTP port to show what it records.
+  const std::unique_ptr<ops::Recorder> recorder_;
+  ops::Events unheard_;
+  ops::Events& events_ = recorder_ ? *recorder_ : unheard_;
   Replayer replayer_;
   Scheduler scheduler_;
   Catalogue catalogue_;
@@ -117,6 +138,7 @@ class GrpcDaemon final : public Daemon {
   std::vector<std::unique_ptr<grpc::Service>> services_;
   std::unique_ptr<grpc::Server> server_;
   std::future<void> shutdown_;
+  std::unique_ptr<ops::Monitor> monitor_;
 };
 
 }  // namespace
@@ -136,7 +158,9 @@ absl::StatusOr<std::unique_ptr<Daemon>> Daemon::start(const DaemonOptions& optio
   if (!guard.ok()) return guard.status();
 
   auto daemon = std::make_unique<GrpcDaemon>(*std::move(backing), *std::move(guard), options);
-  if (absl::Status status = daemon->listen(options.data_dir); !status.ok()) return status;
+  absl::Status status = daemon->listen(options.data_dir);
+  if (status.ok() && options.http) status = daemon->serve_http(*options.http, options.max_bytes);
+  if (!status.ok()) return status;
   return daemon;
 }
 

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 
 #include "proto/address.h"
 #include "server/access/options.h"
@@ -18,6 +19,7 @@ namespace kiln::server {
 struct DaemonOptions {
   std::filesystem::path data_dir;
   protocol::Address listen;
+  std::optional<protocol::Address> http;
   size_t workers;
   uint64_t max_bytes;
   WorkerOptions worker;

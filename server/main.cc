@@ -13,6 +13,7 @@
 #include "cache/process.h"
 #include "proto/protocol.h"
 #include "server/config.h"
+#include "server/ops/json_log.h"
 
 namespace kiln::server {
 namespace {
@@ -99,6 +100,7 @@ int main(int argc, char** argv) {
   const auto& config = std::get<Config>(read);
 
   spdlog::set_default_logger(spdlog::stderr_color_mt("kilnd"));
+  if (config.log_format == "json") kiln::ops::log_as_json();
   spdlog::set_level(spdlog::level::from_str(config.log_level));
   const absl::Status status = serve(config);
   if (!status.ok()) spdlog::error("{}", std::string(status.message()));

@@ -83,7 +83,8 @@ CLI::Option* CommandLine::declare_daemon(CLI::App& app) {
   const auto set_credentials = [](const std::string& folder) {
     setenv("KILN_CREDENTIALS", folder.c_str(), 1);
   };
-  app.add_option_function<std::string>("--credentials", set_credentials,
+  app.add_option_function<std::string>(
+         "--credentials", set_credentials,
          "A folder with your token and the server's authority; default: KILN_CREDENTIALS")
       ->type_name("DIR");
   return app
