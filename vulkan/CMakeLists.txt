@@ -38,3 +38,21 @@ kiln_program(kiln-replay SOURCES replay_main.cc
     ${CMAKE_DL_LIBS})
 target_compile_definitions(kiln-replay PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 install(TARGETS kiln-replay DESTINATION bin COMPONENT device)
+
+kiln_library(kiln_recorder SOURCES layer/draws.cc layer/ignored.cc layer/recorder.cc layer/writer.cc
+  USES kiln_foz HIDES kiln_digest kiln_system absl::cleanup absl::hash absl::strings Threads::Threads)
+
+add_library(kiln_layer MODULE layer/entry.cc layer/hooks.cc)
+target_link_libraries(kiln_layer PRIVATE kiln_recorder absl::strings)
+# Its threads outlive any dlclose.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map)
+target_link_options(kiln_layer PRIVATE
+  LINKER:--version-script=${exports},--as-needed,--gc-sections,-z,nodelete)
+# The manifest names it by a relative path, here as when it is installed.
+set_target_properties(kiln_layer PROPERTIES OUTPUT_NAME VkLayer_KILN_capture
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln LINK_DEPENDS ${exports})
+set(manifest layer/VkLayer_KILN_capture.json)
+configure_file(${manifest} ${PROJECT_BINARY_DIR}/share/vulkan/explicit_layer.d/VkLayer_KILN_capture.json
+  COPYONLY)
+install(TARGETS kiln_layer DESTINATION lib/kiln COMPONENT device)
+install(FILES ${manifest} DESTINATION share/vulkan/explicit_layer.d COMPONENT device)

@@ -131,7 +131,8 @@ Json application_entry(const Json& program, const VkDeviceCreateInfo& device) {
     Json& json = features["pNext"].emplace_back(Json{{"sType", static_cast<uint32_t>(link.sType)}});
     for (const char* name : group->names) json[name] = flag(name);
   }
-  return {{"applicationInfo", program.at("applicationInfo")},
+  return {{"version", 6},
+          {"applicationInfo", program.at("applicationInfo")},
           {"physicalDeviceFeatures", std::move(features)},
           {kProgram, program}};
 }

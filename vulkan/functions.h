@@ -1,4 +1,4 @@
-// The functions of a device that the replayer and the layer call.
+// Finding the commands of a device, and those that the replayer calls.
 
 #pragma once
 
@@ -7,6 +7,12 @@
 #include <string>
 
 namespace kiln::vulkan {
+
+// A command's name without the suffix of the extension that it may have come from.
+inline std::string_view stem_of(std::string_view name) {
+  if (name.ends_with("KHR") || name.ends_with("EXT")) name.remove_suffix(3);
+  return name;
+}
 
 // Finds a command by its core name, or as the extension that it came from. Null if there is none.
 template <typename Function>

@@ -15,6 +15,12 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "narrow numbers are copied in place");
 
 constexpr size_t kNameDigits = 16;
+// These ask the driver for a report or give it a label, and are no part of an object's state.
+constexpr std::array kAsides = {VK_STRUCTURE_TYPE_PIPELINE_CREATION_FEEDBACK_CREATE_INFO,
+                                VK_STRUCTURE_TYPE_RENDER_PASS_CREATION_FEEDBACK_CREATE_INFO_EXT,
+                                VK_STRUCTURE_TYPE_RENDER_PASS_SUBPASS_FEEDBACK_CREATE_INFO_EXT,
+                                VK_STRUCTURE_TYPE_SHADER_MODULE_VALIDATION_CACHE_CREATE_INFO_EXT,
+                                VK_STRUCTURE_TYPE_DEBUG_UTILS_OBJECT_NAME_INFO_EXT};
 
 template <typename Value>
 Value load(const std::byte* from, size_t size = sizeof(Value)) {
@@ -56,7 +62,7 @@ class Encoder {
     Json json = alone(structure, object);
     if (structure.type == kUntyped) return json;
     for (const auto& link : Chain(*reinterpret_cast<const VkBaseInStructure*>(object))) {
-      if (is_ignored(&link)) continue;
+      if (is_ignored(&link) || std::ranges::count(kAsides, link.sType) != 0) continue;
       const Structure* chained = find_chained(link.sType, structure);
       json["pNext"].push_back(chained != nullptr
                                   ? alone(*chained, reinterpret_cast<const std::byte*>(&link))

@@ -17,8 +17,9 @@ ROOTS = """VkSamplerCreateInfo VkDescriptorSetLayoutCreateInfo VkPipelineLayoutC
     VkComputePipelineCreateInfo VkRayTracingPipelineCreateInfoKHR ProgramInfo UseInfo""".split()
 # Their chains are not recorded.
 UNCHAINED = {"VkApplicationInfo", "VkImageCreateInfo", "VkImageViewCreateInfo"}
-# It stands for SPIR-V that only the driver has.
-UNREPLAYABLE = {"VkPipelineShaderStageModuleIdentifierCreateInfoEXT"}
+# The first stands for SPIR-V that only the driver has. The others are for hardware that Mesa's
+# replayed drivers lack, and each has its own rules for when its pointers may be followed.
+UNREPLAYABLE = re.compile(r"VkPipelineShaderStageModuleIdentifier\w+|VkPipeline(Viewport|Coverage)\w+NV")
 # Their values change from draw to draw, and no code depends on them.
 UNRECORDED_COMMANDS = re.compile(
     r"vkCmdSet(Viewport|Scissor|(Viewport|Scissor)WithCount|LineWidth|DepthBias|DepthBias2EXT"
@@ -113,7 +114,7 @@ class Schema:
         return [p for p in map(self.registry.resolve, named.split(",")) if p and p not in UNCHAINED]
 
     def _describe_chains(self):
-        tried = set(UNREPLAYABLE)
+        tried = set(filter(UNREPLAYABLE.fullmatch, self.registry.definitions))
         while found := [
             name for name in self.registry.definitions
             if name not in tried and any(parent in self.described for parent in self._parents(name))
@@ -259,7 +260,12 @@ def feature_tables(registry):
         text += array("const char*", f"k{name}Names", [f'"{name_of(m)}"' for m in members])
         in_fossilize = "true" if FOSSILIZE_FEATURES.fullmatch(name) else "false"
         rows.append(f"{{{first.get('values')}, k{name}Names, {need(registry.providers[name])}, {in_fossilize}}}")
-    return text + array("FeatureGroup", "kFeatureGroups", rows)
+    options = ["VK_STRUCTURE_TYPE_LOADER_DEVICE_CREATE_INFO"] + [
+        definition.find("member").get("values") for name, definition in registry.definitions.items()
+        if definition.get("structextends") == "VkDeviceCreateInfo" and registry.is_portable(name)
+    ]
+    return (text + array("FeatureGroup", "kFeatureGroups", rows) +
+            array("VkStructureType", "kDeviceOptions", options))
 
 
 def extension_table(registry):

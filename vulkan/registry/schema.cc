@@ -34,6 +34,10 @@ const SpirvTerm* find_spirv_extension(std::string_view name) {
   return find_row(kSpirvExtensions, name, &SpirvTerm::name);
 }
 
+bool is_device_option(VkStructureType type) {
+  return std::ranges::count(kDeviceOptions, type) != 0;
+}
+
 std::span<const FeatureGroup> feature_groups() { return kFeatureGroups; }
 std::span<const PropertyBit> property_bits() { return kPropertyBits; }
 std::span<const char* const> plain_extensions() { return kPlainExtensions; }

@@ -108,6 +108,9 @@ const FeatureGroup* find_feature_group(VkStructureType type);
 const SpirvTerm* find_spirv_capability(uint32_t number);
 const SpirvTerm* find_spirv_extension(std::string_view name);
 
+// Whether it is known to extend VkDeviceCreateInfo with something other than features.
+bool is_device_option(VkStructureType type);
+
 std::span<const FeatureGroup> feature_groups();
 std::span<const PropertyBit> property_bits();
 // Those that are neither deprecated, nor for video or a window system.

@@ -81,8 +81,9 @@ class FirstUse {
     const VkGraphicsPipelineCreateInfo& output = *whole.output;
     const VkFormat depth =
         output.renderPass != VK_NULL_HANDLE ? begin_pass(output) : begin_rendering(output);
-    vk_.CmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
+    // What the application set for an earlier pipeline may be fixed in this one, which must win.
     set_state(whole);
+    vk_.CmdBindPipeline(commands_, VK_PIPELINE_BIND_POINT_GRAPHICS, pipeline);
     if (whole.find(VK_SHADER_STAGE_MESH_BIT_EXT) != nullptr) {
       vk_.CmdDrawMeshTasksEXT(commands_, 1, 1, 1);
     } else {

@@ -148,7 +148,9 @@ Resources::Contents Resources::fill(const VkDescriptorSetLayoutBinding& binding,
   for (const DescriptorInfo& given : recorded) {
     if (Slot{given.set, given.binding} != slot || given.element >= count) continue;
     contents.images[given.element].sampler = given.sampler;
-    if (given.pImage != nullptr && given.pView != nullptr)
+    // The set may have been left over from another layout.
+    if (has_image(type) && given.pImage && given.pView &&
+        (given.pImage->usage & usage_of(type)) != 0)
       contents.images[given.element].imageView = view_of(*given.pImage, *given.pView);
     if (given.texelFormat != VK_FORMAT_UNDEFINED)
       contents.texels[given.element] = texels_of(given.texelFormat);
