@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "cache/file.h"
 #include "client/farm/capture.h"
 #include "client/farm/manifest.h"
 #include "vulkan/foz_format.h"
