@@ -1,11 +1,6 @@
-// The only file of the client that knows gRPC.
-
 #include "client/connection.h"
 
 #include <absl/strings/str_cat.h>
-#include <grpc/grpc.h>
-#include <grpcpp/create_channel.h>
-#include <grpcpp/security/credentials.h>
 #include <kiln/v1/service.grpc.pb.h>
 
 #include <optional>
@@ -13,8 +8,8 @@
 #include <utility>
 
 #include "cache/digest.h"
+#include "client/access/front_ends.h"
 #include "client/own_daemon.h"
-#include "proto/address.h"
 #include "proto/protocol.h"
 
 namespace kiln::client {
@@ -52,22 +47,6 @@ class ResultJoiner {
   std::string module_;
 };
 
-std::shared_ptr<grpc::Channel> make_channel(const protocol::Address& address,
-                                            std::chrono::milliseconds time_limit) {
-  // Never undone: after a large write, gRPC's last shutdown waits ten seconds for its poller.
-  grpc_init();
-  grpc::ChannelArguments arguments;
-  // A proxy in the environment is meant for the outside world, not for a daemon on this machine.
-  if (address.is_local()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // Retries would keep a copy of all that is sent.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  // Despite its name, this is the time that an attempt to connect is given.
-  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS, static_cast<int>(time_limit.count()));
-  // Notices a link that has died in the middle of a call. Servers allow a ping in five minutes.
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 310'000);
-  return grpc::CreateCustomChannel(address.uri(), grpc::InsecureChannelCredentials(), arguments);
-}
-
 absl::StatusOr<std::string> path_of_method(const google::protobuf::Message& request,
                                            const google::protobuf::Message& response) {
   const google::protobuf::ServiceDescriptor& service = *request.GetDescriptor()->file()->service(0);
@@ -83,19 +62,17 @@ absl::StatusOr<std::string> path_of_method(const google::protobuf::Message& requ
 
 class GrpcConnection final : public Connection {
  public:
-  GrpcConnection(const protocol::Address& address, std::optional<OwnDaemon> own_daemon,
-                 std::chrono::milliseconds time_limit)
-      : own_daemon_(std::move(own_daemon)),
-        name_(own_daemon_ ? own_daemon_->folder().string() : address.text()),
-        channel_(make_channel(address, time_limit)),
-        stub_(channel_) {}
+  GrpcConnection(FrontEnds::Setup setup, std::optional<OwnDaemon> own_daemon)
+      : own_daemon_(std::move(own_daemon)), front_ends_(std::move(setup)) {}
 
   absl::Status exchange(Method method, absl::FunctionRef<void(Send)> produce,
                         absl::FunctionRef<void(v1::Result)> consume) override {
     grpc::ClientContext context;
-    const auto rpc = method == Method::kCompile ? stub_.Compile(&context)
-                     : method == Method::kFetch ? stub_.Fetch(&context)
-                                                : stub_.FindMissing(&context);
+    const FrontEnds::Route route = front_ends_.begin(context);
+    v1::Kiln::Stub stub(route.channel);
+    const auto rpc = method == Method::kCompile ? stub.Compile(&context)
+                     : method == Method::kFetch ? stub.Fetch(&context)
+                                                : stub.FindMissing(&context);
     std::thread producer([&] {
       produce([&](const v1::Batch& batch) { return rpc->Write(batch); });
       rpc->WritesDone();
@@ -107,12 +84,13 @@ class GrpcConnection final : public Connection {
       }
     }
     producer.join();
-    return to_status(rpc->Finish());
+    return front_ends_.end(route, rpc->Finish());
   }
 
   absl::StatusOr<std::string> inspect(v1::InspectRequest request) override {
     grpc::ClientContext context;
-    const auto rpc = stub_.Inspect(&context);
+    const FrontEnds::Route route = front_ends_.begin(context);
+    const auto rpc = v1::Kiln::Stub(route.channel).Inspect(&context);
     const std::string module = std::move(*request.mutable_module());
     request.set_module(std::string(protocol::send_leading_pieces(module, [&](std::string bytes) {
       v1::InspectRequest piece;
@@ -123,7 +101,7 @@ class GrpcConnection final : public Connection {
 
     std::string text;
     for (v1::InspectResponse piece; rpc->Read(&piece);) text += piece.text();
-    if (absl::Status status = to_status(rpc->Finish()); !status.ok()) return status;
+    if (absl::Status status = front_ends_.end(route, rpc->Finish()); !status.ok()) return status;
     return text;
   }
 
@@ -135,48 +113,46 @@ class GrpcConnection final : public Connection {
     if (!path.ok()) return path.status();
     using grpc::internal::RpcMethod;
     grpc::ClientContext context;
+    const FrontEnds::Route route = front_ends_.begin(context);
     const std::unique_ptr<grpc::ClientReaderWriter<Message, Message>> rpc(
         grpc::internal::ClientReaderWriterFactory<Message, Message>::Create(
-            channel_.get(), RpcMethod(path->c_str(), RpcMethod::BIDI_STREAMING), &context));
+            route.channel.get(), RpcMethod(path->c_str(), RpcMethod::BIDI_STREAMING), &context));
     while (request != nullptr && rpc->Write(*request)) request = requests();
     rpc->WritesDone();
 
     absl::Status status;
     while (status.ok() && rpc->Read(&response)) status = take();
     if (!status.ok()) context.TryCancel();
-    status.Update(to_status(rpc->Finish()));
+    status.Update(front_ends_.end(route, rpc->Finish()));
     return status;
   }
 
  private:
-  absl::Status to_status(const grpc::Status& status) const {
-    const auto code = static_cast<absl::StatusCode>(status.error_code());
-    if (code != absl::StatusCode::kUnavailable && code != absl::StatusCode::kCancelled) {
-      return {code, status.error_message()};
-    }
-    return absl::UnavailableError(
-        absl::StrCat("no answer from kilnd at ", name_, ": ", status.error_message()));
-  }
-
   const std::optional<OwnDaemon> own_daemon_;
-  const std::string name_;
-  const std::shared_ptr<grpc::Channel> channel_;
-  v1::Kiln::Stub stub_;
+  FrontEnds front_ends_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Connection>> Connection::open(const std::string& server,
                                                              std::chrono::milliseconds time_limit) {
-  if (!server.empty()) {
-    const absl::StatusOr<protocol::Address> address = protocol::Address::parse(server);
-    if (!address.ok()) return address.status();
-    return std::make_unique<GrpcConnection>(*address, std::nullopt, time_limit);
+  if (server.empty()) {
+    absl::StatusOr<OwnDaemon> daemon = OwnDaemon::find_or_start();
+    if (!daemon.ok()) return daemon.status();
+    // The environment's credentials are meant for some other daemon.
+    FrontEnds::Setup setup{.addresses = {daemon->address()},
+                           .time_limit = kDefaultTimeLimit,
+                           .name = daemon->folder()};
+    return std::make_unique<GrpcConnection>(std::move(setup), *std::move(daemon));
   }
-  absl::StatusOr<OwnDaemon> daemon = OwnDaemon::find_or_start();
-  if (!daemon.ok()) return daemon.status();
-  const protocol::Address address = daemon->address();
-  return std::make_unique<GrpcConnection>(address, *std::move(daemon), kDefaultTimeLimit);
+  const auto addresses = protocol::Address::parse_list(server);
+  if (!addresses.ok()) return addresses.status();
+  const absl::StatusOr<Credentials> credentials = Credentials::from_environment();
+  if (!credentials.ok()) return credentials.status();
+  return std::make_unique<GrpcConnection>(
+      FrontEnds::Setup{
+          .addresses = *addresses, .credentials = *credentials, .time_limit = time_limit},
+      std::nullopt);
 }
 
 }  // namespace kiln::client

@@ -25,8 +25,9 @@ class Connection {
   // Waits while the daemon is full. False once the call has failed.
   using Send = absl::FunctionRef<bool(const v1::Batch&)>;
 
-  // `server` is unix:PATH or HOST:PORT. If it is empty, the user's own daemon is used, and started
-  // if need be. Calls fail if a named server takes longer than `time_limit` to connect.
+  // `server` is unix:PATH, or one or more of HOST:PORT, and gets the environment's credentials. If
+  // it is empty, the user's own daemon is used, and started if need be. A named server has
+  // `time_limit` to connect. After a call fails as UNAVAILABLE, the next one connects afresh.
   static absl::StatusOr<std::unique_ptr<Connection>> open(
       const std::string& server, std::chrono::milliseconds time_limit = kDefaultTimeLimit);
   virtual ~Connection() = default;

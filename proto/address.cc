@@ -5,6 +5,7 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_split.h>
 #include <arpa/inet.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -45,6 +46,19 @@ absl::StatusOr<Address> Address::parse(const std::string& text) {
   }
   address.host_ = text.substr(0, colon);
   return address.with_port(port);
+}
+
+absl::StatusOr<std::vector<Address>> Address::parse_list(const std::string& text) {
+  // A socket's path may have commas of its own.
+  std::vector<std::string> items = {text};
+  if (!text.starts_with(kUnixScheme)) items = absl::StrSplit(text, ',');
+  std::vector<Address> addresses;
+  for (const std::string& item : items) {
+    absl::StatusOr<Address> address = parse(item);
+    if (!address.ok()) return address.status();
+    addresses.push_back(*std::move(address));
+  }
+  return addresses;
 }
 
 bool Address::is_local() const {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace kiln::protocol {
 
@@ -15,6 +16,8 @@ class Address {
  public:
   Address() = default;
   static absl::StatusOr<Address> parse(const std::string& text);
+  // One address, or several of HOST:PORT with commas between.
+  static absl::StatusOr<std::vector<Address>> parse_list(const std::string& text);
 
   bool is_unix() const { return !socket_path_.empty(); }
   // Empty for a Unix socket. An IPv6 number keeps its brackets.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "cache/file.h"
@@ -96,6 +97,19 @@ BuildReply make_reply(const std::vector<v1::Result>& results) {
   return reply;
 }
 
+// A device's token may not compile, but may have what the farm has compiled.
+absl::StatusOr<std::vector<v1::Result>> compile_or_fetch(client::Connection& connection,
+                                                         const client::Order& order,
+                                                         const client::Input& input) {
+  auto results = client::compile_input(connection, order, input);
+  if (!absl::IsPermissionDenied(results.status())) return results;
+  const auto keep_hits = [&](size_t, std::vector<v1::Result> fetched) {
+    if (std::ranges::all_of(fetched, protocol::has_succeeded)) results = std::move(fetched);
+  };
+  const absl::Status status = client::fetch_inputs(connection, order, {&input, 1}, keep_hits);
+  return status.ok() ? results : status;
+}
+
 BuildReply answer(const DaemonFlags& daemon) {
   const absl::StatusOr<BuildRequest> request = read_request();
   if (!request.ok()) return fail(BuildOutcome::kUnavailable, request.status());
@@ -108,8 +122,7 @@ BuildReply answer(const DaemonFlags& daemon) {
   const auto connection = client::Connection::open(daemon.server, kConnectTimeLimit);
   if (!connection.ok()) return fail(BuildOutcome::kUnavailable, connection.status());
   std::string program = protocol::write_program(make_program(*request, *order));
-  const auto results =
-      client::compile_input(**connection, *order, {.read = [&] { return program; }});
+  const auto results = compile_or_fetch(**connection, *order, {.read = [&] { return program; }});
   return results.ok() ? make_reply(*results) : fail(BuildOutcome::kUnavailable, results.status());
 }
 

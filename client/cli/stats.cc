@@ -24,6 +24,9 @@ void print_as_json(const v1::Stats& stats, const v1::Activity& activity) {
 
 void print_as_tables(const v1::Stats& stats, const v1::Activity& activity) {
   print_table(stats);
+  if (stats.disk_bytes() == 0) {
+    std::cout << "\nThe disk, workers and results are all titles', so this token sees them as 0.\n";
+  }
   if (activity.targets().empty()) return;
   std::vector<TableRow> rows;
   for (const v1::Usage& usage : activity.targets()) {

@@ -2,11 +2,14 @@ include(CMakePackageConfigHelpers)
 find_package(gRPC REQUIRED CONFIG)
 pkg_check_modules(Hogweed REQUIRED IMPORTED_TARGET hogweed)
 
+# They have protobuf.
+unset(KILN_PRECOMPILED)
+
 # What libkiln shares with the programs, compiled again with no protobuf: see proto/plain/message.h.
 set(shared
   cache/key.cc cache/module_record.cc cache/pack/index.cc cache/pack/pack.cc cache/pack/pack_file.cc
   cache/pack/program_alias.cc cache/pack/shader_rows.cc cache/pack/signing.cc cache/pack/trust.cc
-  client/device/folder.cc client/device/usage_file.cc compiler_core/targets/presets.cc
+  client/access/credentials.cc client/device/folder.cc client/device/usage_file.cc compiler_core/targets/presets.cc
   proto/address.cc proto/protocol.cc proto/usage_tally.cc)
 list(TRANSFORM shared PREPEND ${PROJECT_SOURCE_DIR}/)
 kiln_library(kiln_plain_core SOURCES ${shared}

@@ -185,7 +185,11 @@ Config read_config(const kiln_config* given) {
   read.trust = *trust;
   if (const std::string server = or_empty(or_variable(config.server, "KILN_SERVER"));
       !server.empty()) {
-    read.server = require(protocol::Address::parse(server));
+    read.servers = require(protocol::Address::parse_list(server));
+    read.credentials = config.credentials == nullptr ? client::Credentials::from_environment()
+                       : *config.credentials == '\0'
+                           ? client::Credentials()
+                           : client::Credentials::read(config.credentials);
   }
   return read;
 }

@@ -9,6 +9,7 @@
 
 #include "cache/key.h"
 #include "cache/pack/trust.h"
+#include "client/access/credentials.h"
 #include "client/device/folder.h"
 #include "proto/address.h"
 
@@ -22,7 +23,8 @@ struct Config {
   std::optional<device::Folder> folder;
   std::vector<std::filesystem::path> packs;
   cache::Trust trust;
-  std::optional<protocol::Address> server;
+  std::vector<protocol::Address> servers;
+  absl::StatusOr<client::Credentials> credentials = client::Credentials();
 };
 
 struct Query {

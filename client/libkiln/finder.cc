@@ -17,7 +17,7 @@ v1::Miss miss_of(const Query& query) {
 }  // namespace
 
 Finder::Finder(Config config) : config_(std::move(config)) {
-  if (config_.server) remote_.emplace(*config_.server);
+  if (!config_.servers.empty()) remote_.emplace(config_.servers, config_.credentials);
 }
 
 template <typename Found>

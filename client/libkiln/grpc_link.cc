@@ -47,15 +47,19 @@ class Call {
     grpc_completion_queue_destroy(queue_);
   }
 
-  void send(std::string_view request) {
+  // `authorization` outlives the call, and may be empty.
+  void send(std::string_view request, const std::string& authorization) {
+    grpc_metadata header{.key = grpc_slice_from_static_string("authorization"),
+                         .value = grpc_slice_from_static_string(authorization.c_str())};
+    const size_t header_count = authorization.empty() ? 0 : 1;
     grpc_slice bytes = grpc_slice_from_copied_buffer(request.data(), request.size());
     grpc_byte_buffer* const message = grpc_raw_byte_buffer_create(&bytes, 1);
-    run(std::array{
-        grpc_op{.op = GRPC_OP_SEND_INITIAL_METADATA, .data = {.send_initial_metadata = {}}},
-        grpc_op{.op = GRPC_OP_SEND_MESSAGE, .data = {.send_message = {message}}},
-        grpc_op{.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
-        grpc_op{.op = GRPC_OP_RECV_INITIAL_METADATA,
-                .data = {.recv_initial_metadata = {&headers_}}}});
+    run(std::array{grpc_op{.op = GRPC_OP_SEND_INITIAL_METADATA,
+                           .data = {.send_initial_metadata = {header_count, &header}}},
+                   grpc_op{.op = GRPC_OP_SEND_MESSAGE, .data = {.send_message = {message}}},
+                   grpc_op{.op = GRPC_OP_SEND_CLOSE_FROM_CLIENT},
+                   grpc_op{.op = GRPC_OP_RECV_INITIAL_METADATA,
+                           .data = {.recv_initial_metadata = {&headers_}}}});
     grpc_byte_buffer_destroy(message);
     grpc_slice_unref(bytes);
   }
@@ -98,7 +102,12 @@ class Call {
 
 class GrpcLink final : public Link {
  public:
-  explicit GrpcLink(const LinkAddress& address) : uri_(address.uri), is_local_(address.is_local) {
+  explicit GrpcLink(const LinkAddress& address)
+      : uri_(address.uri),
+        is_local_(address.is_local),
+        uses_tls_(address.uses_tls),
+        credentials_(address.credentials),
+        authorization_(client::authorization_of(credentials_)) {
     // Never undone: gRPC's last shutdown can wait ten seconds for its poller.
     grpc_init();
   }
@@ -107,7 +116,7 @@ class GrpcLink final : public Link {
                     absl::FunctionRef<absl::Status(std::string_view)> take) override {
     const Channel channel = working_channel();
     Call rpc(channel.get(), method, deadline);
-    rpc.send(request);
+    rpc.send(request, authorization_);
     while (const std::optional<std::string> message = rpc.receive()) {
       if (absl::Status status = take(*message); !status.ok()) return status;
     }
@@ -125,14 +134,25 @@ class GrpcLink final : public Link {
     std::array arguments = {integer_argument(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1),
                             integer_argument(GRPC_ARG_ENABLE_HTTP_PROXY, is_local_ ? 0 : 1)};
     const grpc_channel_args list{arguments.size(), arguments.data()};
-    grpc_channel_credentials* const credentials = grpc_insecure_credentials_create();
+    grpc_channel_credentials* const credentials = make_credentials();
     channel_ = Channel(grpc_channel_create(uri_.c_str(), credentials, &list), grpc_channel_destroy);
     grpc_channel_credentials_release(credentials);
     return channel_;
   }
 
+  grpc_channel_credentials* make_credentials() const {
+    if (!uses_tls_) return grpc_insecure_credentials_create();
+    grpc_ssl_pem_key_cert_pair identity{credentials_.key.c_str(), credentials_.certificate.c_str()};
+    return grpc_ssl_credentials_create(
+        credentials_.authorities.empty() ? nullptr : credentials_.authorities.c_str(),
+        credentials_.certificate.empty() ? nullptr : &identity, nullptr, nullptr);
+  }
+
   const std::string uri_;
   const bool is_local_;
+  const bool uses_tls_;
+  const client::Credentials credentials_;
+  const std::string authorization_;
   std::mutex mutex_;
   Channel channel_;
 };

@@ -9,6 +9,8 @@
 #include <chrono>
 #include <string_view>
 
+#include "client/access/credentials.h"
+
 namespace kiln::library {
 
 using Deadline = std::chrono::steady_clock::time_point;
@@ -16,6 +18,8 @@ using Deadline = std::chrono::steady_clock::time_point;
 struct LinkAddress {
   const char* uri;
   bool is_local;
+  bool uses_tls;
+  const client::Credentials& credentials;
 };
 
 // For any number of threads.

@@ -1,6 +1,7 @@
 #include "client/libkiln/remote.h"
 
 #include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_join.h>
 #include <dlfcn.h>
 
 #include <csignal>
@@ -24,15 +25,23 @@ fs::path module_path() {
   return error ? fs::path() : path.parent_path() / KILN_LINK_MODULE;
 }
 
-absl::StatusOr<std::unique_ptr<Link>> load_link(const fs::path& path,
-                                                const protocol::Address& address) {
+absl::StatusOr<std::vector<std::unique_ptr<Link>>> load_links(
+    const fs::path& path, const std::vector<protocol::Address>& addresses,
+    const client::Credentials& credentials) {
   if (path.empty()) return absl::UnavailableError("libkiln cannot find its own file");
   void* const module = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   void* const entry = module == nullptr ? nullptr : dlsym(module, "kiln_new_link");
   if (entry == nullptr) return absl::UnavailableError(dlerror());
-  const std::string uri = address.uri();
-  return std::unique_ptr<Link>(
-      reinterpret_cast<decltype(&kiln_new_link)>(entry)({uri.c_str(), address.is_local()}));
+  std::vector<std::unique_ptr<Link>> links;
+  for (const protocol::Address& address : addresses) {
+    const std::string uri = address.uri();
+    links.emplace_back(reinterpret_cast<decltype(&kiln_new_link)>(entry)(
+        {.uri = uri.c_str(),
+         .is_local = address.is_local(),
+         .uses_tls = client::uses_tls(address, credentials),
+         .credentials = credentials}));
+  }
+  return links;
 }
 
 // The host's signals are not for that thread, nor for those that it starts.
@@ -58,7 +67,11 @@ absl::StatusOr<cache::Pack> open_pack(std::string bytes, const v1::PackPiece& re
 
 }  // namespace
 
-Remote::Remote(protocol::Address address) : address_(std::move(address)), module_(module_path()) {}
+Remote::Remote(std::vector<protocol::Address> addresses,
+               absl::StatusOr<client::Credentials> credentials)
+    : addresses_(std::move(addresses)),
+      credentials_(std::move(credentials)),
+      module_(module_path()) {}
 
 Remote::Answer Remote::obtain(const v1::ObtainRequest& request, cache::Trust trust,
                               Deadline deadline) {
@@ -88,19 +101,34 @@ absl::Status Remote::report(const v1::Usage& usage, Deadline deadline) {
 }
 
 absl::Status Remote::about(const absl::Status& status) const {
-  return cache::about("kilnd at " + address_.text(), status);
+  const auto append_text = [](std::string* out, const auto& address) { *out += address.text(); };
+  return cache::about("kilnd at " + absl::StrJoin(addresses_, ",", append_text), status);
 }
 
 absl::Status Remote::call(const char* method, const std::string& request, Deadline deadline,
                           absl::FunctionRef<absl::Status(std::string_view)> take) {
+  if (!credentials_.ok()) return absl::UnavailableError(credentials_.status().message());
   // Loading takes longer than a frame, so it must not hold the caller past its deadline.
-  std::call_once(
-      load_, [&] { link_ = run_without_signals([this] { return load_link(module_, address_); }); });
-  const auto link = link_;
+  std::call_once(load_, [&] {
+    links_ = run_without_signals([this] { return load_links(module_, addresses_, *credentials_); });
+  });
+  const auto links = links_;
   absl::Status late = absl::DeadlineExceededError("there was no answer in time");
-  if (link.wait_until(deadline) != std::future_status::ready) return late;
-  if (!link.get().ok()) return link.get().status();
-  absl::Status status = (*link.get())->call(method, request, deadline, take);
+  if (links.wait_until(deadline) != std::future_status::ready) return late;
+  if (!links.get().ok()) return links.get().status();
+
+  bool has_answered = false;
+  const auto note_and_take = [&](std::string_view message) {
+    has_answered = true;
+    return take(message);
+  };
+  absl::Status status;
+  for (size_t tries = 0, index = current_; tries < addresses_.size(); ++tries) {
+    status = (*links.get())[index]->call(method, request, deadline, note_and_take);
+    if (has_answered || !(absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status))) break;
+    current_ = index = (index + 1) % addresses_.size();
+    if (absl::IsDeadlineExceeded(status)) break;
+  }
   return absl::IsDeadlineExceeded(status) ? late : status;
 }
 

@@ -4,6 +4,7 @@
 
 #include <kiln/v1/devices.pb.h>
 
+#include <atomic>
 #include <future>
 #include <mutex>
 
@@ -23,7 +24,8 @@ class Remote {
     absl::StatusOr<cache::Pack> pack;
   };
 
-  explicit Remote(protocol::Address address);
+  // Credentials that could not be read fail each call, and leave the packs to serve.
+  Remote(std::vector<protocol::Address> addresses, absl::StatusOr<client::Credentials> credentials);
 
   Answer obtain(const v1::ObtainRequest& request, cache::Trust trust, Deadline deadline);
   absl::Status report(const v1::Usage& usage, Deadline deadline);
@@ -34,10 +36,14 @@ class Remote {
   absl::Status call(const char* method, const std::string& request, Deadline deadline,
                     absl::FunctionRef<absl::Status(std::string_view)> take);
 
-  const protocol::Address address_;
+  const std::vector<protocol::Address> addresses_;
+  const absl::StatusOr<client::Credentials> credentials_;
   const std::filesystem::path module_;
   std::once_flag load_;
-  std::shared_future<absl::StatusOr<std::unique_ptr<Link>>> link_;
+  // One for each address.
+  std::shared_future<absl::StatusOr<std::vector<std::unique_ptr<Link>>>> links_;
+  // The one to try first.
+  std::atomic<size_t> current_ = 0;
 };
 
 }  // namespace kiln::library

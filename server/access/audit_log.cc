@@ -8,6 +8,8 @@
 #include <google/protobuf/text_format.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
+
 #include "cache/digest.h"
 #include "proto/protocol.h"
 #include "proto/token.h"
@@ -18,19 +20,15 @@ namespace {
 using google::protobuf::FieldDescriptor;
 using google::protobuf::Message;
 
-constexpr char kPrefix[] = "audit/";
+// Entries lie under their day, so that no list is long, and each day that has any is marked.
+constexpr char kEntries[] = "audit/";
+constexpr char kDays[] = "audit-days/";
 constexpr size_t kMaxTextBytes = 1000;
 constexpr int kMaxListed = 8;
 
-// Keys sort by time, and a month's can be listed apart.
-std::string month_key(absl::CivilMonth month) {
-  return absl::StrCat(kPrefix, absl::FormatCivilTime(month), "/");
-}
+std::string day_of(absl::Time time) { return absl::FormatTime("%F", time, absl::UTCTimeZone()); }
 
-std::string time_key(absl::Time time) {
-  return month_key(absl::ToCivilMonth(time, absl::UTCTimeZone())) +
-         absl::FormatTime("%d-%H%M%E6S", time, absl::UTCTimeZone());
-}
+std::string folder_of(const Ledger::Entry& day) { return kEntries + day.value + "/"; }
 
 // One bounded line of UTF-8, whatever a client put in it.
 std::string tidy(absl::string_view text) {
@@ -98,11 +96,21 @@ void AuditLog::add(v1::AuditEntry entry, const absl::Status& outcome, absl::Time
       entry.token_id().empty() ? "no token" : entry.token_id(), entry.address(),
       entry.titles().all() ? "all titles" : tidy(absl::StrJoin(entry.titles().names(), ", ")),
       entry.detail(), outcome.ok() ? "" : "; failed: " + entry.failure());
-  const absl::Status status =
-      ledger_.put(time_key(now) + "-" + protocol::random_hex(4), entry.SerializeAsString())
-          .status();
-  if (!status.ok())
+  if (const absl::Status status = store(entry, now); !status.ok()) {
     spdlog::error("the audit log lacks that entry: {}", std::string(status.message()));
+  }
+}
+
+absl::Status AuditLog::store(const v1::AuditEntry& entry, absl::Time now) {
+  const std::string day = day_of(now);
+  const auto mark = ledger_.get(kDays + day);
+  if (!mark.ok()) return mark.status();
+  if (!*mark) {
+    if (absl::Status status = ledger_.put(kDays + day, day).status(); !status.ok()) return status;
+  }
+  const std::string key =
+      absl::StrCat(kEntries, day, "/", entry.time(), "-", protocol::random_hex(4));
+  return ledger_.put(key, entry.SerializeAsString()).status();
 }
 
 bool AuditLog::has_room(const v1::AuditEntry& entry, const absl::Status& outcome, absl::Time now) {
@@ -124,20 +132,25 @@ bool AuditLog::has_room(const v1::AuditEntry& entry, const absl::Status& outcome
 
 // What fails is tried again the next day.
 void AuditLog::erase_before(absl::Time end, const std::stop_token& stop) {
-  const auto entries = ledger_.list(kPrefix);
-  if (!entries.ok()) return;
-  for (const Ledger::Entry& entry : *entries) {
-    if (entry.key >= time_key(end) || stop.stop_requested() || !ledger_.erase(entry.key).ok())
-      break;
+  const auto days = ledger_.list(kDays);
+  if (!days.ok()) return;
+  for (const Ledger::Entry& day : *days) {
+    if (day.value >= day_of(end)) return;
+    const auto entries = ledger_.list(folder_of(day));
+    const auto erase = [&](const Ledger::Entry& entry) {
+      return !stop.stop_requested() && ledger_.erase(entry.key).ok();
+    };
+    if (!entries.ok() || !std::ranges::all_of(*entries, erase) || !erase(day)) return;
   }
 }
 
-absl::Status AuditLog::read(const Caller& admin, absl::Time since, Take take,
-                            absl::Time now) const {
-  since = std::max(since, now - kKept);
-  const absl::CivilMonth last = absl::ToCivilMonth(now, absl::UTCTimeZone());
-  for (auto month = absl::ToCivilMonth(since, absl::UTCTimeZone()); month <= last; ++month) {
-    const auto stored = ledger_.list(month_key(month));
+absl::Status AuditLog::read(const Caller& admin, absl::Time since, Take take) const {
+  const auto days = ledger_.list(kDays);
+  if (!days.ok()) return days.status();
+  since = std::max(since, absl::UnixEpoch());
+  for (const Ledger::Entry& day : *days) {
+    if (day.value < day_of(since)) continue;
+    const auto stored = ledger_.list(folder_of(day));
     if (!stored.ok()) return stored.status();
     for (const Ledger::Entry& each : *stored) {
       v1::AuditEntry entry;

@@ -31,11 +31,11 @@ class AuditLog {
   void add(v1::AuditEntry entry, const absl::Status& outcome, absl::Time now = absl::Now());
 
   using Take = absl::FunctionRef<absl::Status(const v1::AuditEntry&)>;
-  absl::Status read(const Caller& admin, absl::Time since, Take take,
-                    absl::Time now = absl::Now()) const;
+  absl::Status read(const Caller& admin, absl::Time since, Take take) const;
 
  private:
   bool has_room(const v1::AuditEntry& entry, const absl::Status& outcome, absl::Time now);
+  absl::Status store(const v1::AuditEntry& entry, absl::Time now);
   void erase_before(absl::Time end, const std::stop_token& stop);
 
   Ledger& ledger_;

@@ -9,15 +9,6 @@ namespace {
 
 using Context = grpc::ServerContext;
 
-// So that the titles' own administrators see the entry.
-absl::Status respond_and_note(absl::StatusOr<v1::Token> changed, Call& call, v1::Token& token) {
-  if (changed.ok()) {
-    call.note(changed->titles());
-    call.note("name=" + changed->name());
-  }
-  return respond(std::move(changed), token);
-}
-
 class AccessService final : public v1::Access::Service {
  public:
   explicit AccessService(const Parts& parts) : calls_(parts.calls), guard_(parts.guard) {}
@@ -76,6 +67,17 @@ class AccessService final : public v1::Access::Service {
   }
 
  private:
+  absl::Status respond_and_note(absl::StatusOr<v1::Token> changed, Call& call, v1::Token& token) {
+    if (!changed.ok()) return changed.status();
+    token = *std::move(changed);
+    // So that the titles' own administrators see the entry.
+    call.note(token.titles());
+    call.note("name=" + token.name());
+    // The change stands, even if these figures cannot be had.
+    guard_.quotas().report({&token, 1}).IgnoreError();
+    return absl::OkStatus();
+  }
+
   Calls& calls_;
   Guard& guard_;
 };

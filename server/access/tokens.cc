@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cache/file.h"
 #include "proto/token.h"
 #include "server/access/grants.h"
 
@@ -74,8 +75,7 @@ absl::StatusOr<Tokens::Shared> Tokens::find(const Digest& hash, absl::Time now) 
   const auto entry = ledger_.get(kPrefix + id_of(hash));
   if (!entry.ok()) {
     if (age < kStale) return last.token;
-    return absl::UnavailableError(
-        absl::StrCat("cannot check the token: ", entry.status().message()));
+    return cache::about("cannot check the token", entry.status());
   }
   const absl::StatusOr<Record> record = *entry ? Record::parse((*entry)->value) : Record();
   if (!record.ok()) return record.status();

@@ -2,6 +2,7 @@
 
 #include <kiln/v1/explain.grpc.pb.h>
 
+#include "proto/outage.h"
 #include "server/calls.h"
 #include "server/explain/why.h"
 
@@ -23,7 +24,7 @@ class ExplainService final : public v1::Explain::Service {
                   [&] { return !call.is_cancelled(); });
       // What could not be read would be explained as absent.
       if (parts_.store.outages() != outages) {
-        return absl::UnavailableError("the bucket is out of reach; try again");
+        return protocol::outage("the bucket is out of reach");
       }
       return respond(std::move(explained), *answer);
     });

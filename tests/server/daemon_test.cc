@@ -51,7 +51,7 @@ TEST(DaemonTest, RefusesAnAddressNotKnownToBeLocal) {
   // The number is loopback, in a spelling that kilnd does not know: were the guard broken, the test
   // would still open nothing to the outside.
   const TempDir folder;
-  expect_refusal(run_program(kilnd_command(folder.path(), "[0::1]:0")), "no access control");
+  expect_refusal(run_program(kilnd_command(folder.path(), "[0::1]:0")), "without TLS and tokens");
 }
 
 TEST(DaemonTest, ListensOnLoopbackAndSharesItsPortWithNobody) {
@@ -107,7 +107,7 @@ class EndingTest : public testing::Test {
     worker = daemon.worker_of("hold");
   }
 
-  ScriptedDaemon daemon{{"--workers", "1"}};
+  ScriptedDaemon daemon{{"--workers", "1", "--drain-time", "0"}};
   std::future<absl::Status> call;
   pid_t worker = 0;
 };

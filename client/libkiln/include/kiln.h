@@ -51,10 +51,13 @@ typedef struct kiln_config {
   size_t pack_count;
   // Keys to trust besides the folder's, as `kiln keys` prints them.
   const char* trusted_keys;
-  // unix:PATH or HOST:PORT, or "" for none. Default: KILN_SERVER, or else none.
+  // unix:PATH or HOST:PORT[,HOST:PORT...], or "" for none. Default: KILN_SERVER, or else none.
   const char* server;
   // The subgroup size of a CPU target: 4, 8 or 16. Default: the preset's.
   size_t cpu_lanes;
+  // A folder from `kiln token create --out`, or "" for none. Default: KILN_CREDENTIALS and
+  // KILN_TOKEN. If it cannot be read, the packs still serve and each miss says why.
+  const char* credentials;
 } kiln_config;
 
 // Fails if no key is trusted, or if one of `packs` is refused. The folder need have no pack yet.
