@@ -11,6 +11,7 @@ include(cmake/Install.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(compiler_core)
+kiln_precompile(kiln_common_headers HEADERS ${KILN_COMMON_HEADERS})
 add_subdirectory(cache)
 add_subdirectory(vulkan)
 add_subdirectory(server)

@@ -23,12 +23,15 @@ target_include_directories(kiln_settings INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(kiln_settings INTERFACE
   -Wall -Wextra -Wshadow -Wimplicit-fallthrough -Werror -Wno-missing-field-initializers)
 
+include(${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake)
+
 # kiln_library(NAME SOURCES file... [USES library...] [HIDES library...])
 # USES passes a dependency on to the library's users; HIDES keeps its headers private.
 function(kiln_library name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;HIDES")
   add_library(${name} STATIC ${arg_SOURCES})
   target_link_libraries(${name} PUBLIC kiln_settings ${arg_USES} PRIVATE ${arg_HIDES})
+  kiln_use_precompiled(${name})
 endfunction()
 
 # kiln_program(NAME SOURCES file... [USES library...])
@@ -36,4 +39,5 @@ function(kiln_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE kiln_settings ${arg_USES})
+  kiln_use_precompiled(${name})
 endfunction()

@@ -15,6 +15,9 @@ function(kiln_test name)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} PROPERTIES TIMEOUT 900 ${label})
 endfunction()
 
+kiln_precompile(kiln_test_headers USES GTest::gmock
+  HEADERS ${KILN_COMMON_HEADERS} <gmock/gmock.h> <random>)
+
 add_subdirectory(support)
 add_subdirectory(compiler_core/exec)
 add_subdirectory(compiler_core/ir)

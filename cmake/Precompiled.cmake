@@ -1,0 +1,40 @@
+# Reading the libraries' headers is most of the time that a file takes to compile, so it is done once.
+# Files still include what they use; the debug presets build without these.
+
+# A target and its precompiled headers must agree in these.
+set(KILN_PRECOMPILED_OPTIONS -pthread -fPIC)
+
+# kiln_precompile(NAME [USES library...] HEADERS header...): targets that are declared after this, in
+# this folder and below, start from these headers.
+function(kiln_precompile name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;HEADERS")
+  if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
+    return()
+  endif()
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_link_libraries(${name} PRIVATE kiln_settings ${arg_USES})
+  target_precompile_headers(${name} PRIVATE ${arg_HEADERS})
+  # With a time in it, ccache would never find it again.
+  target_compile_options(${name} PRIVATE ${KILN_PRECOMPILED_OPTIONS}
+    "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
+  set(KILN_PRECOMPILED ${name} PARENT_SCOPE)
+endfunction()
+
+function(kiln_use_precompiled name)
+  if(KILN_PRECOMPILED)
+    target_precompile_headers(${name} REUSE_FROM ${KILN_PRECOMPILED})
+    target_compile_options(${name} PRIVATE ${KILN_PRECOMPILED_OPTIONS})
+  endif()
+endfunction()
+
+set(KILN_COMMON_HEADERS
+  <algorithm> <array> <bit> <chrono> <cmath> <condition_variable> <deque> <filesystem> <functional>
+  <map> <memory> <mutex> <numeric> <optional> <ranges> <set> <span> <string> <thread>
+  <unordered_map> <variant> <vector>
+  <absl/container/flat_hash_map.h> <absl/functional/function_ref.h> <absl/status/statusor.h>
+  <absl/strings/str_cat.h> <absl/strings/str_format.h> <absl/strings/str_join.h>
+  <absl/strings/str_split.h> <absl/time/time.h>
+  <google/protobuf/extension_set.h> <google/protobuf/generated_enum_reflection.h>
+  <google/protobuf/generated_message_reflection.h> <google/protobuf/message.h>
+  <google/protobuf/unknown_field_set.h>)
