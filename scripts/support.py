@@ -95,8 +95,9 @@ def pocl_environment() -> Environment:
 class Daemon:
     """A kilnd with an empty store and a socket of its own."""
 
-    def __init__(self, programs: Path) -> None:
+    def __init__(self, programs: Path, flags: Iterable[str | Path] = ()) -> None:
         self.programs = programs
+        self.flags = flags
         self.folder = tempfile.TemporaryDirectory()
         self.work = Path(self.folder.name)
         self.address = f"unix:{self.work}/socket"
@@ -106,7 +107,7 @@ class Daemon:
 
     def __enter__(self) -> Self:
         log = self.work / "log"
-        flags: Command = ["--data-dir", self.work / "store", "--listen", self.address]
+        flags: Command = ["--data-dir", self.work / "store", "--listen", self.address, *self.flags]
         with log.open("w") as errors:
             self.process = subprocess.Popen([self.programs / "kilnd", *flags], stderr=errors)
         while "listening on" not in log.read_text():

@@ -42,6 +42,7 @@ constexpr std::array kCalls = {
     SCMP_SYS(readlink), SCMP_SYS(readlinkat), SCMP_SYS(access), SCMP_SYS(faccessat),
     SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(unlink),
     SCMP_SYS(unlinkat), SCMP_SYS(rmdir), SCMP_SYS(flock), SCMP_SYS(ftruncate), SCMP_SYS(fallocate),
+    SCMP_SYS(dup2), SCMP_SYS(dup3),
     // The GPU's memory.
     SCMP_SYS(memfd_create),
     // Starting this program and its threads. What it starts is as confined as it is.
@@ -85,7 +86,7 @@ void confine_calls() {
       {SCMP_SYS(prlimit64), 0, kAllBits, 0},
       {SCMP_SYS(prctl), 0, kAllBits, PR_SET_NAME}};
   // Others could have signals sent to another process.
-  for (const uint64_t command : {F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETLK})
+  for (const uint64_t command : {F_DUPFD, F_DUPFD_CLOEXEC, F_GETFD, F_SETFD, F_GETFL, F_SETLK})
     allowed.push_back({SCMP_SYS(fcntl), 1, kAllBits, command});
   for (const int call : kCalls) allowed.push_back({call});
   server::enter_sandbox(allowed);

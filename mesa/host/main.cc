@@ -10,9 +10,11 @@
 
 #include <cstdlib>
 #include <fstream>
+#include <list>
 #include <sstream>
 #include <thread>
 
+#include "mesa/host/filled_instance.h"
 #include "mesa/host/modules.h"
 #include "mesa/host/watch.h"
 #include "mesa/probe/devices.h"
@@ -39,9 +41,11 @@ ReplayReply::Outcome outcome_of(vulkan::Verdict verdict) {
   return ReplayReply::OUTCOME_FAILED;
 }
 
+using Files = std::set<fs::path>;
+
 // Mesa looks for some things that it never stores.
-void add_files(const Lookups& lookups, auto add_file) {
-  for (const fs::path& path : lookups.files) {
+void add_files(const Files& files, auto add_file) {
+  for (const fs::path& path : files) {
     std::ostringstream content;
     if (!(content << std::ifstream(path).rdbuf())) continue;
     ReplayReply::CacheFile& file = *add_file();
@@ -51,54 +55,83 @@ void add_files(const Lookups& lookups, auto add_file) {
 }
 
 // A pipeline's entries are those that Mesa looks up for it once they are all there. That leaves out
-// what only a compile reads, such as NIR, and takes in what an earlier pipeline wrote.
+// what only a compile reads, and takes in what an earlier pipeline wrote.
 class Collector {
  public:
   Collector(PFN_vkGetInstanceProcAddr entry, v1::DriverProfile::Driver driver)
       : entry_(entry), is_on_cpu_(runs_on_cpu(driver)) {}
 
-  ReplayReply collect(const internal::ReplayRequest& request) {
-    ReplayReply reply;
-    const std::optional<Lookups> for_device = prepare(request);
-    const vulkan::Outcome outcome = replayer_->replay(request.pipeline(), modules_in(request));
-    reply.set_outcome(outcome_of(outcome.verdict));
-    reply.set_message(outcome.message);
+  // Returns whether it made a new device.
+  bool prepare(const internal::ReplayRequest& request) {
+    if (!replayer_) replayer_.emplace(entry_);
+    if (!replayer_->prepare(request.pipeline())) return false;
+    Lookups lookups = settle();
+    if (lookups.has_miss) {
+      replayer_.emplace(entry_).prepare(request.pipeline());
+      lookups = settle();
+    }
+    device_files_ = std::move(lookups.files);
+    return true;
+  }
 
+  const Files& device_files() const { return device_files_; }
+
+  // Precondition: it is prepared.
+  vulkan::Outcome collect(const internal::ReplayRequest& request, Files& files) {
+    vulkan::Outcome outcome = replayer_->replay(request.pipeline(), modules_in(request));
     // llvmpipe's device keeps what it has compiled for sampling, and would not look it up again.
     if (is_on_cpu_ || outcome.verdict == vulkan::Verdict::kFailed) replayer_.reset();
     Lookups lookups = settle();
-    if (reply.outcome() == ReplayReply::OUTCOME_BUILT) {
-      if (lookups.has_miss && replayer_) {
-        replayer_->replay(request.pipeline(), modules_in(request));
-        lookups = settle();
-      }
-      add_files(lookups, [&] { return reply.add_files(); });
+    if (lookups.has_miss && replayer_ && outcome.verdict == vulkan::Verdict::kCreated) {
+      outcome = replayer_->replay(request.pipeline(), modules_in(request));
+      lookups = settle();
     }
-    reply.set_has_new_device(for_device.has_value());
-    if (for_device) add_files(*for_device, [&] { return reply.add_device_files(); });
-    return reply;
+    files.merge(lookups.files);
+    return outcome;
   }
 
  private:
-  // Nothing if the last device will do.
-  std::optional<Lookups> prepare(const internal::ReplayRequest& request) {
-    if (!replayer_) replayer_.emplace(entry_);
-    if (!replayer_->prepare(request.pipeline())) return std::nullopt;
-    if (Lookups lookups = settle(); !lookups.has_miss) return lookups;
-    replayer_.emplace(entry_).prepare(request.pipeline());
-    return settle();
-  }
-
-  // Destroying the instance has waited already.
+  // Only a miss leads to a write, and destroying the instance has waited for those.
   Lookups settle() {
-    if (replayer_) wait_for_writers();
-    return take_lookups();
+    Lookups lookups = take_lookups();
+    if (lookups.has_miss && replayer_) wait_for_writers();
+    // The writers open files too.
+    lookups.files.merge(take_lookups().files);
+    return lookups;
   }
 
   const PFN_vkGetInstanceProcAddr entry_;
   const bool is_on_cpu_;
   std::optional<vulkan::Replayer> replayer_;
+  Files device_files_;
 };
+
+std::list<Collector> collectors_for(PFN_vkGetInstanceProcAddr entry,
+                                    v1::DriverProfile::Driver driver) {
+  std::list<Collector> collectors;
+  collectors.emplace_back(FilledInstance<0>::over(entry), driver);
+  if (driver == v1::DriverProfile::DRIVER_ANV)
+    collectors.emplace_back(FilledInstance<1>::over(entry), driver);
+  return collectors;
+}
+
+ReplayReply answer(const internal::ReplayRequest& request, std::list<Collector>& collectors) {
+  ReplayReply reply;
+  Files files;
+  Files device_files;
+  vulkan::Outcome outcome;
+  for (Collector& collector : collectors) {
+    if (collector.prepare(request)) reply.set_has_new_device(true);
+    device_files.insert(collector.device_files().begin(), collector.device_files().end());
+    if (outcome.verdict == vulkan::Verdict::kCreated) outcome = collector.collect(request, files);
+  }
+  reply.set_outcome(outcome_of(outcome.verdict));
+  reply.set_message(outcome.message);
+  if (outcome.verdict == vulkan::Verdict::kCreated)
+    add_files(files, [&] { return reply.add_files(); });
+  if (reply.has_new_device()) add_files(device_files, [&] { return reply.add_device_files(); });
+  return reply;
+}
 
 // With no loader, no layer or other driver of the farm's can come between.
 PFN_vkGetInstanceProcAddr load_driver(const char* path) {
@@ -128,11 +161,11 @@ void serve(const char* library) {
     throw std::runtime_error("it finds no device in the profile");
   watch_cache(fs::absolute("cache"));
 
-  Collector collector(entry, devices.front().kind->driver);
+  std::list<Collector> collectors = collectors_for(entry, devices.front().kind->driver);
   bool connected = server::send_message(kSocket, devices.front().identity, server::kForever);
   internal::ReplayRequest request;
   while (connected && server::receive_message(kSocket, request, server::kForever))
-    connected = server::send_message(kSocket, collector.collect(request), server::kForever);
+    connected = server::send_message(kSocket, answer(request, collectors), server::kForever);
   std::_Exit(EXIT_SUCCESS);
 }
 

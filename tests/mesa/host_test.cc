@@ -240,6 +240,9 @@ TEST(Jail, AllowsOnlyWhatItIsTold) {
   EXPECT_FALSE(works_in_jail("(true); true", folder));
   EXPECT_TRUE(works_in_jail(". ./own && . ../readable", folder));
   EXPECT_FALSE(works_in_jail(". ../secret", folder));
+  EXPECT_TRUE(works_in_jail("echo > new", folder));
+  EXPECT_FALSE(works_in_jail("echo > ../new", folder));
+  EXPECT_FALSE(works_in_jail("echo > ../readable", folder));
   EXPECT_TRUE(works_in_jail(". ../secret", folder, /*leaves_files_unconfined=*/true));
 }
 

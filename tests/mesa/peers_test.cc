@@ -15,6 +15,8 @@ struct Peer {
   const char* label;
   const char* name;
   Environment variation;
+
+  friend std::ostream& operator<<(std::ostream& out, const Peer& peer) { return out << peer.label; }
 };
 
 class Peers : public testing::TestWithParam<Peer> {};
@@ -25,10 +27,12 @@ INSTANTIATE_TEST_SUITE_P(
     testing::Values(Peer{"Alchemist", "anv-dg2"}, Peer{"Haswell", "hasvk-hsw"},
                     Peer{"FewerSubslices", "anv-tgl", {{"I915SHIM_SUBSLICES", "4"}}},
                     Peer{"NarrowSimd", "anv-skl", {{"INTEL_DEBUG", "no16,no32"}}},
+                    Peer{"ZeroedHeap", "anv-tgl", {{"MALLOC_PERTURB_", "255"}}},
+                    Peer{"DirtyHeap", "anv-tgl", {{"MALLOC_PERTURB_", "90"}}},
                     Peer{"MaliG52", "panvk-g52"}, Peer{"MaliG720", "panvk-g720"},
                     Peer{"MaliRevision", "panvk-g610", {{"MALI_REVISION", "1005"}}},
                     Peer{"Lavapipe", "lavapipe"}),
-    [](const auto& peer) { return peer.param.label; });
+    testing::PrintToStringParamName());
 
 TEST_P(Peers, CompileNothingOnceSynced) {
   const MesaDevice device = MesaDevice::peer(GetParam().name, GetParam().variation);
