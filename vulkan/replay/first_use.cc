@@ -87,7 +87,11 @@ class FirstUse {
     if (whole.find(VK_SHADER_STAGE_MESH_BIT_EXT) != nullptr) {
       vk_.CmdDrawMeshTasksEXT(commands_, 1, 1, 1);
     } else {
-      vk_.CmdDraw(commands_, kVertices, 1, 0, 0);
+      // Part of a primitive compiles the stages without running them.
+      const auto runs = [&](const auto& stage) {
+        return stage.stage != VK_SHADER_STAGE_FRAGMENT_BIT && must_run(stage);
+      };
+      vk_.CmdDraw(commands_, std::ranges::any_of(whole.stages, runs) ? kVertices : 1, 1, 0, 0);
     }
     const VkPipelineShaderStageCreateInfo* fragment = whole.find(VK_SHADER_STAGE_FRAGMENT_BIT);
     if (fragment != nullptr && must_run(*fragment) && whole.seen.empty())
@@ -103,8 +107,9 @@ class FirstUse {
 
   // Since Mesa 24, lavapipe compiles the code that reads an image only when a shader calls it.
   bool must_run(const VkPipelineShaderStageCreateInfo& stage) const {
+    const Shader& shader = shader_of(stage);
     return device_.properties().driverVersion >= VK_MAKE_API_VERSION(0, 24, 0, 0) &&
-           !shader_of(stage).images.empty() && !shader_of(stage).follows_addresses;
+           !shader.images.empty() && !shader.follows_addresses && !shader.has_uncounted_loop;
   }
 
   bool can_draw(const Whole& whole) const {

@@ -1,6 +1,7 @@
 #include "vulkan/replay/shader.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler_core/spirv/instruction.h"
 #include "compiler_core/support/refusal.h"
@@ -88,11 +89,21 @@ class Reader {
       case spv::Op::OpVariable:
         if (shapes_.contains(word(1))) shader_.images[slots_[word(2)]] = shapes_[word(1)];
         break;
-      default: break;
+      case spv::Op::OpLoopMerge: uncounted_loops_.insert(word(1)); break;
+      case spv::Op::OpBranchConditional:
+        if (!integer_tests_.contains(word(1))) break;
+        uncounted_loops_.erase(word(2));
+        uncounted_loops_.erase(word(3));
+        break;
+      default:
+        if (instruction.op() >= spv::Op::OpUGreaterThan &&
+            instruction.op() <= spv::Op::OpSLessThanEqual)
+          integer_tests_.insert(word(2));
     }
   }
 
   Shader finish(Need version) {
+    shader_.has_uncounted_loop = !uncounted_loops_.empty();
     shader_.needs.push_back(version);
     for (auto& [function, entry] : shader_.entry_points) {
       if (workgroups_.contains(function)) entry.workgroup = workgroups_[function];
@@ -140,6 +151,9 @@ class Reader {
   std::map<uint32_t, Slot> slots_;
   std::map<uint32_t, bool> is_signed_;
   std::map<uint32_t, ImageShape> shapes_;
+  std::set<uint32_t> integer_tests_;
+  // Their merge blocks.
+  std::set<uint32_t> uncounted_loops_;
 };
 
 }  // namespace

@@ -41,8 +41,10 @@ struct Shader {
   std::vector<Need> needs;
   std::multimap<uint32_t, EntryPoint> entry_points;
   std::map<Slot, ImageShape> images;
-  // It cannot run on zeroed memory.
+  // On zeros it would fault.
   bool follows_addresses = false;
+  // A loop is not ended by comparing integers, so on zeros it may run for ever.
+  bool has_uncounted_loop = false;
 };
 
 }  // namespace kiln::vulkan
