@@ -35,16 +35,19 @@ struct Plan {
   // If `mesa` was named: all the machine's drivers, and why there are none.
   std::vector<v1::Target> own_drivers;
   absl::Status own_problem;
+  std::vector<std::string> passed_over;
 };
 
 // Most machines with a GPU have lavapipe too, and no game uses it there.
 void add_own_drivers(const Subscription& pattern, Plan& plan) {
-  const absl::StatusOr<std::vector<v1::DriverProfile>> profiles = describe_machine();
-  plan.own_problem = profiles.status();
-  if (!profiles.ok()) return;
-  for (const v1::DriverProfile& profile : *profiles) {
+  const absl::StatusOr<mesa::Description> machine = describe_machine();
+  plan.own_problem = machine.status();
+  if (!machine.ok()) return;
+  plan.passed_over = machine->passed_over;
+  for (const v1::DriverProfile& profile : machine->profiles) {
     plan.own_drivers.push_back(client::target_of(profile));
-    if (profile.driver() == v1::DriverProfile::DRIVER_LAVAPIPE && &profile != profiles->data())
+    if (profile.driver() == v1::DriverProfile::DRIVER_LAVAPIPE &&
+        &profile != machine->profiles.data())
       continue;
     plan.wanted.emplace_back(Wanted{mesa::summary(profile), pattern, profile}).subscription.target =
         plan.own_drivers.back();
@@ -216,6 +219,7 @@ absl::StatusOr<Exit> sync(const DaemonFlags& daemon, const SyncFlags& flags) {
   if (!folder.ok()) return folder.status();
   if (const auto pinned = folder->require_trust(); !pinned.ok()) return pinned.status();
 
+  for (const std::string& cause : plan->passed_over) print_log(cause + "\n");
   Agent agent(daemon, flags, *std::move(folder));
   if (flags.every) agent.run(std::chrono::duration<double>(*flags.every));
   return agent.sync_once(*plan);

@@ -64,16 +64,18 @@ absl::Status add_device(client::Connection& connection, const std::string& title
 }  // namespace
 
 absl::StatusOr<Exit> describe_device(const DaemonFlags& /*daemon*/, const DescribeFlags& flags) {
-  const absl::StatusOr<std::vector<v1::DriverProfile>> profiles = describe_machine();
-  if (!profiles.ok()) return profiles.status();
-  const auto chosen = std::ranges::find_if(*profiles, [&](const v1::DriverProfile& profile) {
+  const absl::StatusOr<mesa::Description> machine = describe_machine();
+  if (!machine.ok()) return machine.status();
+  for (const std::string& cause : machine->passed_over) print_log(cause + "\n");
+  const std::vector<v1::DriverProfile>& profiles = machine->profiles;
+  const auto chosen = std::ranges::find_if(profiles, [&](const v1::DriverProfile& profile) {
     return flags.driver.empty() || v1::DriverProfile::Driver_Name(profile.driver()) ==
                                        "DRIVER_" + absl::AsciiStrToUpper(flags.driver);
   });
-  for (auto other = profiles->begin(); other != profiles->end(); ++other) {
+  for (auto other = profiles.begin(); other != profiles.end(); ++other) {
     if (other != chosen) print_log("this machine also has " + mesa::summary(*other) + "\n");
   }
-  if (chosen == profiles->end())
+  if (chosen == profiles.end())
     return absl::NotFoundError("no device here uses the driver " + flags.driver);
 
   const std::string json = client::write_profile(*chosen);

@@ -29,6 +29,12 @@ void append_to_list(const char* variable, const std::string& item) {
     setenv(variable, (list.empty() ? item : list + ":" + item).c_str(), 1);
 }
 
+absl::StatusOr<std::vector<v1::DriverProfile>> own_profiles() {
+  absl::StatusOr<mesa::Description> machine = describe_machine();
+  if (!machine.ok()) return machine.status();
+  return std::move(machine->profiles);
+}
+
 absl::Status use_databases(const device::Folder& folder, const cache::Title& title,
                            const absl::StatusOr<std::vector<v1::DriverProfile>>& profiles) {
   if (!profiles.ok()) return profiles.status();
@@ -61,7 +67,7 @@ absl::StatusOr<Exit> exec(const DaemonFlags& daemon, const ExecFlags& flags) {
   if (!title.ok()) return title.status();
   const bool is_own =
       flags.targets.empty() || flags.targets == std::vector{std::string(kMesaTarget)};
-  const auto profiles = is_own ? describe_machine() : read_profiles(flags.targets);
+  const auto profiles = is_own ? own_profiles() : read_profiles(flags.targets);
   if (!is_own && !profiles.ok()) return profiles.status();
 
   const absl::StatusOr<device::Folder> folder = device::Folder::at(flags.device_folder);

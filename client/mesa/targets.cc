@@ -6,7 +6,6 @@
 #include "cache/file.h"
 #include "client/cli/flags.h"
 #include "client/cli/print.h"
-#include "mesa/describe.h"
 
 namespace kiln::cli {
 
@@ -25,10 +24,9 @@ absl::StatusOr<std::vector<v1::DriverProfile>> read_profiles(
   return profiles;
 }
 
-absl::StatusOr<std::vector<v1::DriverProfile>> describe_machine() {
+absl::StatusOr<mesa::Description> describe_machine() {
   absl::StatusOr<mesa::Description> description = mesa::describe_drivers();
-  if (!description.ok()) return description.status();
-  if (!description->profiles.empty()) return std::move(description->profiles);
+  if (!description.ok() || !description->profiles.empty()) return description;
   return absl::NotFoundError(absl::StrCat(
       "this machine has no Mesa driver for Vulkan that Kiln can build for",
       description->passed_over.empty() ? "" : ": ", absl::StrJoin(description->passed_over, "; ")));

@@ -8,12 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "mesa/describe.h"
+
 namespace kiln::cli {
 
 absl::StatusOr<std::vector<v1::DriverProfile>> read_profiles(const std::vector<std::string>& paths);
 
-// GPUs first. Fails, saying why, if there is none that Kiln can build for.
-absl::StatusOr<std::vector<v1::DriverProfile>> describe_machine();
+// Fails, saying why, if there is no driver that Kiln can build for.
+absl::StatusOr<mesa::Description> describe_machine();
 
 // On standard error.
 void print_progress(const v1::Preparation& preparation);

@@ -43,10 +43,19 @@ TEST_P(CorpusPipelines, AreHitsAfterASyncAndNotBefore) {
                    Arguments(captures.begin(), captures.end()));
   ASSERT_THAT(published, succeeds());
 
-  const std::vector<internal::ReplayRequest> requests = requests_in(captures);
+  // Each capture is a game of its own.
   const auto look_up = [&](const Device& device) {
-    return driver.look_up(requests, device.environment(),
-                          {built_program("kiln"), "exec", "--target", profile, "--"});
+    Verdicts all;
+    for (const fs::path& capture : captures) {
+      const std::vector<internal::ReplayRequest> requests = requests_in({&capture, 1});
+      if (requests.empty()) continue;
+      for (const auto& [verdict, count] :
+           driver.look_up(requests, device.environment(),
+                          {built_program("kiln"), "exec", "--target", profile, "--"})) {
+        all[verdict] += count;
+      }
+    }
+    return all;
   };
   Verdicts cold = look_up(Device(*daemon));
   const int supported = cold[Verdict::kCompileRequired];
@@ -59,8 +68,8 @@ TEST_P(CorpusPipelines, AreHitsAfterASyncAndNotBefore) {
   Verdicts warm = look_up(device);
   EXPECT_GE(100 * warm[Verdict::kCreated], 99 * supported) << published.err;
   std::cout << GetParam() << ": " << warm[Verdict::kCreated] << " hits of " << supported
-            << " supported, of " << requests.size() << "; " << cold[Verdict::kCreated]
-            << " with no sync; " << synced.out;
+            << " supported, and " << cold[Verdict::kUnsupported] << " unsupported; "
+            << cold[Verdict::kCreated] << " with no sync; " << synced.out;
 }
 
 INSTANTIATE_TEST_SUITE_P(, CorpusPipelines, testing::Values("anv-tgl", "anv-skl", "panvk-g610"),
