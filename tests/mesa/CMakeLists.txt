@@ -26,5 +26,5 @@ kiln_library(kiln_mesa_samples SOURCES samples.cc
 target_include_directories(kiln_mesa_samples SYSTEM PRIVATE ${Drm_INCLUDE_DIRS})
 
 kiln_test(mesa_test SOURCES formats_test.cc host_test.cc
-  USES kiln_channel kiln_mesa_samples kiln_system ZLIB::ZLIB)
+  USES kiln_channel kiln_mesa_bundle kiln_mesa_samples kiln_system ZLIB::ZLIB)
 kiln_test(mesa_peers_test CORPUS SOURCES peers_test.cc USES kiln_mesa_samples)
