@@ -1,0 +1,12 @@
+kiln_test(ops_test SOURCES activity_test.cc USES kiln_activity kiln_store)
+
+# Debian's own, since that is the one that has Debian's Selenium.
+find_program(KILN_SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
+foreach(name Dashboard Http Prometheus)
+  string(TOLOWER ${name} file)
+  add_test(NAME Monitoring.${name}
+    COMMAND ${KILN_SYSTEM_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${file}_test.py)
+  set_tests_properties(Monitoring.${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77
+    ENVIRONMENT
+    "KILN_PROGRAM_DIR=$<TARGET_FILE_DIR:kilnd>;KILN_EXAMPLE_DRIVER=$<TARGET_FILE:example_driver>")
+endforeach()
