@@ -281,17 +281,6 @@ absl::StatusOr<std::vector<Title>> Store::list_titles(Table table) const {
   return std::vector(titles.begin(), titles.end());
 }
 
-std::vector<internal::Origin> Store::list_origins(const Title& title,
-                                                  const std::string& module) const {
-  return list_records<internal::Origin>(Table::kOrigins, title, module)
-      .value_or(std::vector<internal::Origin>());
-}
-
-std::vector<internal::ReleaseRecord> Store::list_releases(const Title& title) const {
-  return list_records<internal::ReleaseRecord>(Table::kReleases, title)
-      .value_or(std::vector<internal::ReleaseRecord>());
-}
-
 uint64_t Store::count_rows(const std::string& prefix) const {
   uint64_t count = 0;
   const auto add_one = [&](const Database::Entry&) {

@@ -125,10 +125,6 @@ class Store {
   // Those that have a row in the table, in order.
   absl::StatusOr<std::vector<Title>> list_titles(Table table) const;
 
-  // These go once their callers use list_records.
-  std::vector<internal::Origin> list_origins(const Title& title, const std::string& module) const;
-  std::vector<internal::ReleaseRecord> list_releases(const Title& title) const;
-
   // In a cluster, of this node's copies.
   Usage usage(const Title& title) const;
 

@@ -113,6 +113,7 @@ absl::Status Bucket::perform(std::span<Exchange> exchanges) {
     const Clock::time_point start = Clock::now();
     transport_.perform(left, credentials());
     const size_t settled = std::erase_if(left, [](Exchange* one) { return is_settled(*one); });
+    is_failing_ = !left.empty();
     if (left.empty()) return absl::OkStatus();
     if (const auto refused = std::ranges::find_if_not(left, may_pass); refused != left.end()) {
       return failure_of(**refused);

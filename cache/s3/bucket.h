@@ -5,6 +5,7 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
+#include <atomic>
 #include <chrono>
 #include <mutex>
 #include <vector>
@@ -55,6 +56,9 @@ class Bucket {
   absl::Status put(const Object& object) { return put({&object, 1}); }
   absl::Status erase(std::span<const std::string> keys);
 
+  // Whether the last requests failed.
+  bool is_failing() const { return is_failing_; }
+
  private:
   explicit Bucket(const Setup& setup)
       : setup_(setup), transport_(setup.region, setup.authorities) {}
@@ -72,6 +76,7 @@ class Bucket {
   std::string prefix_;
   Transport transport_;
   Breaker breaker_;
+  std::atomic<bool> is_failing_ = false;
 
   std::mutex mutex_;
   Credentials credentials_;

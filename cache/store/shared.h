@@ -25,13 +25,6 @@ class Lock {
 // For any number of threads. Values have their seals, and calls on many rows work in parallel.
 class SharedRows {
  public:
-  // While it is held, no root gains a reference, and nobody else removes rows.
-  struct Upkeep {
-    std::unique_ptr<Lock> lock;
-    // A row written later than this may be waiting for the row that will refer to it.
-    int64_t settled = 0;
-  };
-
   virtual ~SharedRows() = default;
 
   virtual std::vector<Found<std::string>> get(std::span<const std::string> names) = 0;
@@ -42,7 +35,11 @@ class SharedRows {
   virtual absl::Status erase(std::span<const std::string> names) = 0;
   virtual absl::StatusOr<std::unique_ptr<Lock>> lock(const std::string& name) = 0;
 
-  virtual absl::StatusOr<Upkeep> begin_upkeep() = 0;
+  // While it is held, no root gains a reference, and nobody else removes rows.
+  virtual absl::StatusOr<std::unique_ptr<Lock>> lock_for_upkeep() = 0;
+  // Returns the time now, as listings give it, once the writes that are under way have had time to
+  // end. A row that is written later may still be waiting for the row that will refer to it.
+  virtual absl::StatusOr<int64_t> prepare_removal() = 0;
   // Has every node drop its copies of what was erased: this one before it returns.
   virtual absl::Status announce_removal() = 0;
 };

@@ -66,7 +66,7 @@ absl::Status for_each_own_row(const cache::Database& database, VisitRow visit) {
 // A bucket has no snapshot. But nothing is removed meanwhile, and a row is written after those that
 // it refers to, so listing the tables backwards finds them all.
 absl::Status for_each_shared_row(cache::SharedRows& shared, VisitRow visit) {
-  const absl::StatusOr<cache::SharedRows::Upkeep> upkeep = shared.begin_upkeep();
+  const absl::StatusOr<std::unique_ptr<cache::Lock>> upkeep = shared.lock_for_upkeep();
   if (!upkeep.ok()) return upkeep.status();
   std::vector<std::vector<std::string>> pages;
   for (auto info = cache::kTables.rbegin(); info != cache::kTables.rend(); ++info) {
@@ -90,7 +90,7 @@ absl::Status for_each_shared_row(cache::SharedRows& shared, VisitRow visit) {
       if (!status.ok()) return status;
     }
   }
-  return upkeep->lock->check();
+  return (*upkeep)->check();
 }
 
 class Restorer {

@@ -32,7 +32,7 @@ class Checker {
 
     if (status.ok() && store_.shared() != nullptr) {
       site_.reset();
-      absl::StatusOr<std::unique_ptr<Site>> shared = Site::open(store_);
+      absl::StatusOr<std::unique_ptr<Site>> shared = Site::open(store_, Site::Purpose::kCheck);
       if (!shared.ok()) return shared.status();
       site_ = *std::move(shared);
     }

@@ -218,7 +218,7 @@ absl::StatusOr<v1::Removal> collect_at(cache::Store& store, Site& site, uint64_t
 }  // namespace
 
 absl::StatusOr<v1::Removal> collect(cache::Store& store, uint64_t budget) {
-  const absl::StatusOr<std::unique_ptr<Site>> site = Site::open(store);
+  const absl::StatusOr<std::unique_ptr<Site>> site = Site::open(store, Site::Purpose::kRemoval);
   return site.ok() ? collect_at(store, **site, budget) : site.status();
 }
 
@@ -239,7 +239,7 @@ absl::StatusOr<v1::Removal> purge(cache::Store& store, const v1::PurgeRequest& r
   absl::StatusOr<RowIds> listed = keyed_results(*title, request.keys());
   if (!listed.ok()) return listed.status();
 
-  const absl::StatusOr<std::unique_ptr<Site>> site = Site::open(store);
+  const absl::StatusOr<std::unique_ptr<Site>> site = Site::open(store, Site::Purpose::kRemoval);
   if (!site.ok()) return site.status();
   Remover remover(store, **site);
   if (request.all() && request.releases()) remover.erase_roots(*title);

@@ -62,8 +62,8 @@ class OwnSite final : public Site {
 // Nodes do not share their uses, so rows are collected in the order in which they were written.
 class SharedSite final : public Site {
  public:
-  SharedSite(cache::Store& store, cache::SharedRows::Upkeep upkeep)
-      : store_(store), shared_(*store.shared()), upkeep_(std::move(upkeep)) {}
+  SharedSite(cache::Store& store, std::unique_ptr<cache::Lock> lock, int64_t settled)
+      : store_(store), shared_(*store.shared()), lock_(std::move(lock)), settled_(settled) {}
 
   absl::Status list(std::string_view prefix, cache::Database::Visit visit) const override {
     return shared_.list(prefix, visit);
@@ -102,7 +102,7 @@ class SharedSite final : public Site {
   }
 
   cache::UseLog::Time last_use(const Entry& row) const override { return row.written; }
-  bool is_needed_by_call(const Entry& row) const override { return row.written > upkeep_.settled; }
+  bool is_needed_by_call(const Entry& row) const override { return row.written > settled_; }
 
   absl::Status erase(const Entry& row) override {
     if (!is_needed_by_call(row)) pending_.emplace_back(row.name);
@@ -116,7 +116,7 @@ class SharedSite final : public Site {
 
   absl::Status flush() override {
     if (absl::Status status = check_view(); !status.ok() || pending_.empty()) return status;
-    if (absl::Status status = upkeep_.lock->check(); !status.ok()) return status;
+    if (absl::Status status = lock_->check(); !status.ok()) return status;
     for (const std::string& name : pending_) ++erased_[cache::table_of(name)];
     return shared_.erase(std::exchange(pending_, {}));
   }
@@ -128,7 +128,7 @@ class SharedSite final : public Site {
   // A removal is announced even if it took nothing, as the last may have failed before it could be.
   absl::Status finish(std::optional<uint64_t> goal_bytes) override {
     if (absl::Status status = check_view(); !status.ok()) return status;
-    upkeep_.lock.reset();
+    lock_.reset();
     return goal_bytes || !erased_.empty() ? shared_.announce_removal() : absl::OkStatus();
   }
 
@@ -144,7 +144,8 @@ class SharedSite final : public Site {
 
   cache::Store& store_;
   cache::SharedRows& shared_;
-  cache::SharedRows::Upkeep upkeep_;
+  std::unique_ptr<cache::Lock> lock_;
+  const int64_t settled_;
   const uint64_t outages_ = store_.outages();
   std::vector<std::string> pending_;
   std::map<cache::Table, uint64_t> erased_;
@@ -156,11 +157,15 @@ std::unique_ptr<Site> Site::open_own(cache::Store& store) {
   return std::make_unique<OwnSite>(store);
 }
 
-absl::StatusOr<std::unique_ptr<Site>> Site::open(cache::Store& store) {
-  if (store.shared() == nullptr) return open_own(store);
-  absl::StatusOr<cache::SharedRows::Upkeep> upkeep = store.shared()->begin_upkeep();
-  if (!upkeep.ok()) return upkeep.status();
-  return std::make_unique<SharedSite>(store, *std::move(upkeep));
+absl::StatusOr<std::unique_ptr<Site>> Site::open(cache::Store& store, Purpose purpose) {
+  cache::SharedRows* const shared = store.shared();
+  if (shared == nullptr) return open_own(store);
+  const absl::StatusOr<int64_t> settled =
+      purpose == Purpose::kRemoval ? shared->prepare_removal() : 0;
+  if (!settled.ok()) return settled.status();
+  absl::StatusOr<std::unique_ptr<cache::Lock>> lock = shared->lock_for_upkeep();
+  if (!lock.ok()) return lock.status();
+  return std::make_unique<SharedSite>(store, *std::move(lock), *settled);
 }
 
 }  // namespace kiln::server

@@ -10,10 +10,12 @@ namespace kiln::server {
 class Site {
  public:
   using Entry = cache::Database::Entry;
+  // A check erases only what is damaged.
+  enum class Purpose : uint8_t { kCheck, kRemoval };
 
   static std::unique_ptr<Site> open_own(cache::Store& store);
   // The shared rows in a cluster, and otherwise the same.
-  static absl::StatusOr<std::unique_ptr<Site>> open(cache::Store& store);
+  static absl::StatusOr<std::unique_ptr<Site>> open(cache::Store& store, Purpose purpose);
   virtual ~Site() = default;
 
   virtual absl::Status list(std::string_view prefix, cache::Database::Visit visit) const = 0;

@@ -76,8 +76,9 @@ absl::Status Backing::Cluster::join(cache::Store& store, const ClusterOptions& o
   queue = *std::move(opened);
   watcher = repeat(kWatchInterval, [this] { watch(); });
   refresher = repeat(kWatchInterval, [this] { copies->refresh().IgnoreError(); });
-  // It may have been away while something was purged.
-  return copies->refresh();
+  // It may have been away while something was purged. A damaged cache is for fsck to mend.
+  const absl::Status status = copies->refresh();
+  return absl::IsDataLoss(status) ? absl::OkStatus() : status;
 }
 
 void Backing::Cluster::watch() {

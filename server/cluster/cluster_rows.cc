@@ -21,7 +21,6 @@ using cache::Table;
 using cache::s3::Bucket;
 using Row = cache::Database::Row;
 
-constexpr const char* kUpkeepLock = "upkeep";
 constexpr std::string_view kRootsPrefix = "rows/";
 constexpr size_t kRowsAtOnce = 1024;
 
@@ -204,7 +203,7 @@ absl::Status ClusterRows::put_root(const Row& row) {
   if (!needs.ok()) return needs.status();
   if (needs->empty() && !is_release(row.name)) return write(row.value);
 
-  const absl::StatusOr<std::unique_ptr<cache::Lock>> upkeep = lock(kUpkeepLock);
+  const absl::StatusOr<std::unique_ptr<cache::Lock>> upkeep = lock_for_upkeep();
   absl::Status status = upkeep.ok() ? supply(row.name, *needs) : upkeep.status();
   std::string entry = row.value;
   if (status.ok() && is_release(row.name)) {
@@ -232,27 +231,27 @@ absl::StatusOr<std::unique_ptr<cache::Lock>> ClusterRows::lock(const std::string
                    [&] { return !parts_.store.database().is_interrupted(); });
 }
 
-absl::StatusOr<cache::SharedRows::Upkeep> ClusterRows::begin_upkeep() {
+absl::StatusOr<std::unique_ptr<cache::Lock>> ClusterRows::lock_for_upkeep() {
+  return lock("upkeep");
+}
+
+absl::StatusOr<int64_t> ClusterRows::prepare_removal() {
   // Written to read the bucket's clock, which counts in seconds.
   constexpr const char* kClockKey = "clock";
   constexpr std::chrono::seconds kSettlingTime(2);
-  Upkeep upkeep;
   absl::Status status = check_role();
   if (status.ok()) status = check_identity();
   if (status.ok()) status = parts_.bucket.put({kClockKey, "now"});
   if (!status.ok()) return status;
+  int64_t now = 0;
   status = parts_.bucket.list(kClockKey, [&](const Bucket::Listed& clock) {
-    upkeep.settled = clock.written;
+    now = clock.written;
     return absl::OkStatus();
   });
-  if (status.ok()) status = discard_old_parcels(upkeep.settled);
+  if (status.ok()) status = discard_old_parcels(now);
   if (!status.ok()) return status;
   std::this_thread::sleep_for(kSettlingTime);
-
-  absl::StatusOr<std::unique_ptr<cache::Lock>> taken = lock(kUpkeepLock);
-  if (!taken.ok()) return taken.status();
-  upkeep.lock = *std::move(taken);
-  return upkeep;
+  return now;
 }
 
 absl::Status ClusterRows::discard_old_parcels(int64_t now) {

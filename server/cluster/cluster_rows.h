@@ -34,7 +34,8 @@ class ClusterRows final : public cache::SharedRows {
   absl::Status put(std::span<const cache::Database::Row* const> rows) override;
   absl::Status erase(std::span<const std::string> names) override;
   absl::StatusOr<std::unique_ptr<cache::Lock>> lock(const std::string& name) override;
-  absl::StatusOr<Upkeep> begin_upkeep() override;
+  absl::StatusOr<std::unique_ptr<cache::Lock>> lock_for_upkeep() override;
+  absl::StatusOr<int64_t> prepare_removal() override;
   absl::Status announce_removal() override;
 
  private:

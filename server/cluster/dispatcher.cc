@@ -69,8 +69,9 @@ void Dispatcher::take_jobs(size_t workers) {
 }
 
 void Dispatcher::close() {
-  closing_.request_stop();
+  // In this order, or a job that is handed back could come here again.
   queue_.close();
+  closing_.request_stop();
   bulk_senders_.stop();
   waiting_senders_.stop();
 }

@@ -17,6 +17,11 @@ constexpr auto kLongestSilence = 4 * kRound;
 Intake::Intake(Nats& nats, Nats::Consumer consumer, Room room)
     : nats_(nats), consumer_(std::move(consumer)), room_(room), inbox_(nats.make_inbox()) {}
 
+Intake::~Intake() {
+  close();
+  for (const auto& [ticket, held] : held_) nats_.tell(held.receipt, "-NAK");
+}
+
 absl::Status Intake::open(Take take) {
   take_ = std::move(take);
   auto listener = nats_.listen(inbox_, [this](const Nats::Message* message) { receive(message); });
@@ -29,6 +34,16 @@ absl::Status Intake::open(Take take) {
 void Intake::stop_taking() {
   const std::lock_guard lock(mutex_);
   is_taking_ = false;
+}
+
+void Intake::set_paused(bool is_paused) {
+  const std::lock_guard lock(mutex_);
+  is_paused_ = is_paused;
+}
+
+bool Intake::is_idle() const {
+  const std::lock_guard lock(mutex_);
+  return held_.empty() && !is_taking_ && (asked_ == 0 || Clock::now() > round_end_);
 }
 
 void Intake::close() {
@@ -52,7 +67,6 @@ void Intake::receive(const Nats::Message* message) {
   if (message->receipt.empty()) return;
 
   std::unique_lock lock(mutex_);
-  if (!is_taking_) return nats_.tell(std::string(message->receipt), "-NAK");
   const Ticket ticket{++taken_};
   held_[ticket] = {.receipt = std::string(message->receipt), .renewed = last_heard_};
   ++unstarted_;
@@ -94,7 +108,7 @@ void Intake::ask() {
   const size_t count = std::min(left(room_.unstarted, unstarted_), left(room_.held, held_.size()));
   const auto time = std::chrono::nanoseconds(round_end_ - Clock::now()).count();
   // A request for each message would double the traffic.
-  if (!is_taking_ || time <= 0 || count == 0 || count < room_.unstarted / 2) return;
+  if (!is_taking_ || is_paused_ || time <= 0 || count == 0 || count < room_.unstarted / 2) return;
   asked_ += count;
   nats_.tell(absl::StrCat("$JS.API.CONSUMER.MSG.NEXT.", consumer_.stream, ".", consumer_.name),
              absl::StrCat(R"({"batch":)", count, R"(,"expires":)", time, "}"), inbox_);

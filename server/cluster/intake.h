@@ -24,12 +24,16 @@ class Intake {
   };
 
   Intake(Nats& nats, Nats::Consumer consumer, Room room);
-  ~Intake() { close(); }
+  // Hands back what it still holds.
+  ~Intake();
 
   // `take` runs on a thread of the intake's.
   absl::Status open(Take take);
-  // What arrives afterwards is handed back.
+  // What has been asked for may still arrive. Handing that back would count as one of its tries.
   void stop_taking();
+  void set_paused(bool is_paused);
+  // Whether it holds nothing, and nothing more can arrive.
+  bool is_idle() const;
   // On return, `take` is not running. Tickets may still be settled.
   void close();
 
@@ -65,6 +69,7 @@ class Intake {
   uint64_t taken_ = 0;
   size_t unstarted_ = 0;
   bool is_taking_ = true;
+  bool is_paused_ = false;
   // All requests of a round lapse at its end. So one that is lost costs the rest of a round.
   Clock::time_point round_end_;
   size_t asked_ = 0;

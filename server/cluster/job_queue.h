@@ -36,7 +36,7 @@ class JobQueue {
   // Takes orders as `workers` have room for them, unless this node is a front end alone.
   virtual void serve(size_t workers, Take take) = 0;
   virtual void stop_taking() = 0;
-  // Whether every order that was taken has been answered.
+  // After that: whether every order that was taken has been answered.
   virtual bool is_idle() const = 0;
   // On return, no callback is running or will run. Deliveries may still be answered.
   virtual void close() = 0;

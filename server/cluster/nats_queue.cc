@@ -117,7 +117,7 @@ class NatsQueue final : public JobQueue {
   }
 
   bool is_idle() const override {
-    return std::ranges::all_of(lanes_, [](const auto& lane) { return lane->used().held == 0; });
+    return std::ranges::all_of(lanes_, [](const auto& lane) { return lane->is_idle(); });
   }
 
   void close() override {
@@ -135,7 +135,7 @@ class NatsQueue final : public JobQueue {
     size_t awaited = 0;
     size_t started = 0;
     for (const auto& [name, node] : nodes_) {
-      load.workers += node.said.workers();
+      load.workers += node.said.is_cut_off() ? 0 : node.said.workers();
       load.running += std::min(node.said.workers(), node.said.started());
       started += node.said.started();
       awaited += node.said.awaited();
@@ -263,7 +263,15 @@ class NatsQueue final : public JobQueue {
     std::unique_lock lock(mutex_);
     heartbeat.set_workers(workers_);
     heartbeat.set_awaited(awaited_.size());
+    heartbeat.set_is_cut_off(bucket_.is_failing());
+    // It would fail jobs faster than the others can do them. With no other, that failure is news.
+    const bool leaves_jobs_to_others =
+        heartbeat.is_cut_off() && std::ranges::any_of(nodes_, [&](const auto& node) {
+          const Heartbeat& other = node.second.said;
+          return other.node() != node_ && other.workers() != 0 && !other.is_cut_off();
+        });
     for (const auto& lane : lanes_) {
+      lane->set_paused(leaves_jobs_to_others);
       const Intake::Room used = lane->used();
       heartbeat.set_started(heartbeat.started() + used.held - used.unstarted);
     }

@@ -162,10 +162,6 @@ absl::StatusOr<v1::Release> Catalogue::describe_with_channels(const cache::Title
   return describe(release, *channels);
 }
 
-std::vector<v1::Release> Catalogue::list(const cache::Title& title) const {
-  return list_releases(title).value_or(std::vector<v1::Release>());
-}
-
 absl::StatusOr<ReleaseRecord> Catalogue::reconcile(const cache::Title& title,
                                                    const ReleaseRecord& wanted) const {
   absl::StatusOr<ReleaseRecord> stored = find_release(title, wanted.name());

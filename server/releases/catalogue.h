@@ -34,8 +34,6 @@ class Catalogue {
   absl::StatusOr<std::vector<v1::Release>> list_releases(const cache::Title& title) const;
   absl::StatusOr<std::vector<internal::ReleaseRecord>> list_records(
       const cache::Title& title) const;
-  // Goes once its callers use list_releases.
-  std::vector<v1::Release> list(const cache::Title& title) const;
 
   // The release as it is stored, or `wanted` if its name is free. Fails if they differ in content.
   absl::StatusOr<internal::ReleaseRecord> reconcile(const cache::Title& title,

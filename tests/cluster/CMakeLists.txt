@@ -6,11 +6,12 @@ target_compile_definitions(cluster_test
   PRIVATE KILN_CLUSTER_MANUAL="${PROJECT_SOURCE_DIR}/docs/cluster.md")
 
 # The cases that need servers are one test, so that they share SeaweedFS, which is slow to start.
+# They mostly wait, and so start first.
 set(serverless "Credentials.*:Objects.*:Joining.*:*/local")
 add_test(NAME Cluster.WithoutServers COMMAND cluster_test --gtest_filter=${serverless})
 add_test(NAME Cluster.WithServers COMMAND cluster_test --gtest_filter=-${serverless})
 set_tests_properties(Cluster.WithServers
-  PROPERTIES TIMEOUT 900 SKIP_REGULAR_EXPRESSION "is not on PATH")
+  PROPERTIES COST 1000 TIMEOUT 900 SKIP_REGULAR_EXPRESSION "is not on PATH")
 
 kiln_program(kiln_cluster_benchmark SOURCES benchmark.cc
   USES kiln_test_servers absl::str_format GTest::gmock)

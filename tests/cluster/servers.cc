@@ -16,6 +16,7 @@ namespace kiln::test {
 namespace {
 
 constexpr int kPollMillis = 20;
+constexpr auto kPut = cache::s3::Exchange::Method::kPut;
 
 // `action` is bind or connect. The result is closed if that fails.
 cache::Descriptor loopback_socket(uint16_t port, int (*action)(int, const sockaddr*, socklen_t)) {
@@ -114,7 +115,7 @@ S3Server::S3Server() {
                        "-ip.bind=127.0.0.1",
                        "-master.telemetry=false",
                        "-master.peers=none",
-                       "-master.volumeSizeLimitMB=64",
+                       "-master.volumeSizeLimitMB=1024",
                        "-volume.max=32",
                        "-s3",
                        "-s3.config=" + identities,
@@ -129,14 +130,17 @@ S3Server::S3Server() {
   // Never through a proxy, in this process or the daemons that it starts.
   setenv("no_proxy", "127.0.0.1", 1);
   cache::s3::Transport transport("us-east-1", {});
-  await(*process_, [&] {
-    cache::s3::Exchange make{.method = cache::s3::Exchange::Method::kPut,
-                             .url = setup_for("/kiln").url};
-    transport.perform(std::array{&make}, {"id", "secret"});
-    return make.status == 200;
-  });
-  const auto bucket = cache::s3::Bucket::open(setup_for("/kiln")).value();
-  await(*process_, [&] { return bucket->put({"ready", "yes"}).ok(); });
+  const auto await_success = [&](cache::s3::Exchange exchange) {
+    await(*process_, [&] {
+      transport.perform(std::array{&exchange}, {"id", "secret"});
+      return exchange.status == 200;
+    });
+  };
+  await_success({.method = kPut, .url = setup_for("/kiln").url});
+  // Once it has taken its first object, SeaweedFS 4.18 takes no more until it is 15 seconds old.
+  for (const char* const key : {"/kiln/first", "/kiln/second"}) {
+    await_success({.method = kPut, .url = setup_for(key).url, .content = "object"});
+  }
 }
 
 S3Server::~S3Server() {

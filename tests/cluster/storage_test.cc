@@ -63,6 +63,8 @@ TEST_F(Storage, AnOutageIsAClearErrorAndLeavesNoBadEntry) {
   const std::string fresh = write_shaders("fresh", 30);
   ASSERT_THAT(warm.kiln(publish("1", released)), succeeds());
   const std::string keys = warm.kiln({"keys"}).out;
+  ASSERT_THAT(cold.kiln({"trust", files.write("keys", keys), "--device-dir", files / "device"}),
+              succeeds());
 
   const auto is_clear =
       AllOf(HasSubstr("the bucket"), HasSubstr("unavailable"), HasSubstr("try again"));
@@ -72,6 +74,15 @@ TEST_F(Storage, AnOutageIsAClearErrorAndLeavesNoBadEntry) {
   };
   worker_link.cut();
   expect_errors(warm.kiln(compile(fresh)));
+  {
+    // A worker that is cut off leaves the jobs to one that is not.
+    bucket_url = S3Server::shared().setup_for(path).url;
+    const Daemon sound({flags_of("worker")});
+    int round = 0;
+    EXPECT_TRUE(eventually([&] {
+      return warm.kiln(compile(write_shaders(absl::StrCat("round", ++round), 10))).exit_code == 0;
+    }));
+  }
   front_link.cut();
   expect_errors(warm.kiln(compile(fresh)));
   expect_errors(cold.kiln({"fetch", released, "--target", kTarget, "--json"}));
