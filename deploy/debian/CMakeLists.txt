@@ -21,6 +21,7 @@ set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_DEBIAN_DEVICE_DESCRIPTION
   "The kiln command and its sync agent, libkiln, the OpenCL driver and the Vulkan layer.")
+set(CPACK_DEBIAN_DEVICE_PACKAGE_RECOMMENDS libvulkan1)
 file(GLOB CPACK_DEBIAN_DEVICE_PACKAGE_CONTROL_EXTRA CONFIGURE_DEPENDS device/*)
 
 set(CPACK_DEBIAN_SERVER_DESCRIPTION "The daemon, which compiles, stores and serves shaders.")
