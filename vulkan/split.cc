@@ -16,10 +16,15 @@ namespace {
 
 // Of libraries within libraries. It also ends a cycle.
 constexpr int kMaxDepth = 16;
+constexpr size_t kMaxApplications = 64;
 constexpr std::array kPipelineTags = {FozTag::kGraphicsPipeline, FozTag::kComputePipeline,
                                       FozTag::kRayTracingPipeline};
 
 bool is_pipeline(FozTag tag) { return std::ranges::count(kPipelineTags, tag) != 0; }
+
+void check_depth(int depth) {
+  if (depth > kMaxDepth) refuse_invalid("the pipeline's libraries are nested too deeply");
+}
 
 // An object in the form that a description has.
 struct Object {
@@ -27,6 +32,8 @@ struct Object {
   std::string text;
   std::optional<cache::Digest> module;
   std::vector<const Object*> needs;
+  // Of the longest chain of needs.
+  int height = 0;
 };
 
 // Decoding checks every member, and encoding writes each in one way.
@@ -166,6 +173,9 @@ class Splitter::State {
     static const std::string nameless = canonical_program(Json::object());
     std::vector<const std::string*> programs;
     const auto add = [&](const Place& place) {
+      if (programs.size() == kMaxApplications)
+        refuse_over_limit(
+            absl::StrCat("the pipeline has over ", kMaxApplications, " applications"));
       if (!programs_.contains(place))
         programs_.emplace(place, canonical_program(place.read_entry()));
       programs.push_back(&programs_[place]);
@@ -189,7 +199,7 @@ class Splitter::State {
   }
 
   Object convert(const Place& place, int depth) {
-    if (depth > kMaxDepth) refuse_invalid("the pipeline's libraries are nested too deeply");
+    check_depth(depth);
     Object object;
     std::string group = kind_of(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO).group;
     Json info;
@@ -208,6 +218,9 @@ class Splitter::State {
         return object.needs.emplace_back(&referred(place.archive, type, name, depth + 1))->name;
       });
     }
+    for (const Object* need : object.needs)
+      object.height = std::max(object.height, need->height + 1);
+    check_depth(object.height);
     const std::string text = to_text(info);
     object.name = content_name(group, text);
     object.text = absl::StrCat(R"({"kind":")", group, R"(","name":")", spell(object.name),

@@ -73,6 +73,14 @@ class GraphicsRules {
     keep_unless_dynamic(VK_DYNAMIC_STATE_VIEWPORT_WITH_COUNT, state.pViewports);
     keep_unless_dynamic(VK_DYNAMIC_STATE_SCISSOR, state.pScissors);
     keep_unless_dynamic(VK_DYNAMIC_STATE_SCISSOR_WITH_COUNT, state.pScissors);
+#ifdef VK_EXT_depth_clamp_control
+    if (const auto* clamp = Chain(state).find<VkPipelineViewportDepthClampControlCreateInfoEXT>(
+            VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_DEPTH_CLAMP_CONTROL_CREATE_INFO_EXT)) {
+      keep_if(clamp->depthClampMode == VK_DEPTH_CLAMP_MODE_USER_DEFINED_RANGE_EXT,
+              clamp->pDepthClampRange);
+      keep_unless_dynamic(VK_DYNAMIC_STATE_DEPTH_CLAMP_RANGE_EXT, clamp->pDepthClampRange);
+    }
+#endif
   }
 
   void keep_samples(const VkPipelineMultisampleStateCreateInfo& state) {
@@ -91,6 +99,14 @@ class GraphicsRules {
         !keep_if(has_geometry_ || has_fragments_ || has_output_, info_.renderPass);
     const VkPipelineRenderingCreateInfo* rendering = rendering_of(info_);
     if (rendering != nullptr) keep_if(is_rendering, *rendering);
+#ifdef VK_KHR_dynamic_rendering_local_read
+    for (const VkBaseInStructure& link : Chain(info_)) {
+      if (link.sType == VK_STRUCTURE_TYPE_RENDERING_ATTACHMENT_LOCATION_INFO_KHR ||
+          link.sType == VK_STRUCTURE_TYPE_RENDERING_INPUT_ATTACHMENT_INDEX_INFO_KHR) {
+        keep_if(is_rendering && (has_fragments_ || has_output_), link);
+      }
+    }
+#endif
     if (!is_rendering) {
       if (pass == nullptr || info_.subpass >= pass->subpasses.size()) return {};
       const Pass::Subpass& subpass = pass->subpasses[info_.subpass];

@@ -83,7 +83,6 @@ void Recorder::add(const VkSamplerCreateInfo& info, VkSampler sampler) {
                       : nullptr;
   Ignored ignored;
   if (conversion != nullptr) ignored.push_back(link);
-  if (!info.compareEnable) ignored.push_back(&info.compareOp);
   Draft draft(*this, VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO, &info, ignored);
   if (conversion != nullptr) draft.json["pNext"].push_back(parse_json(conversion->entry.json));
   keep(VK_OBJECT_TYPE_SAMPLER, handle_of(sampler), draft.finish());

@@ -267,7 +267,10 @@ void Decoder::decode_element(const Member& member, const Json& json, std::byte* 
     case Kind::kEnum:
     case Kind::kFlags: check_value(member, read_unsigned(member, json)); [[fallthrough]];
     case Kind::kUnsigned: return store(out, read_unsigned(member, json), member.size);
-    case Kind::kSigned: return store(out, json.get<int32_t>());
+    case Kind::kSigned:
+      if (!json.is_number_integer() || json != json.get<int32_t>())
+        refuse_member(member, "is not a number in its range");
+      return store(out, json.get<int32_t>());
     case Kind::kFloat: return store(out, json.get<float>());
     case Kind::kHandle: {
       const Handle name = read_name(json);

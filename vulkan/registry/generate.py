@@ -19,11 +19,13 @@ ROOTS = """VkSamplerCreateInfo VkDescriptorSetLayoutCreateInfo VkPipelineLayoutC
 UNCHAINED = {"VkApplicationInfo", "VkImageCreateInfo", "VkImageViewCreateInfo"}
 # The first stands for SPIR-V that only the driver has. The others are for hardware that Mesa's
 # replayed drivers lack, and each has its own rules for when its pointers may be followed.
-UNREPLAYABLE = re.compile(r"VkPipelineShaderStageModuleIdentifier\w+|VkPipeline(Viewport|Coverage)\w+NV")
+UNREPLAYABLE = re.compile(
+    r"VkPipelineShaderStageModuleIdentifier\w+|VkPipeline(Viewport|Coverage)\w+NV|VkAttachmentSampleCount\w+"
+)
 # Their values change from draw to draw, and no code depends on them.
 UNRECORDED_COMMANDS = re.compile(
     r"vkCmdSet(Viewport|Scissor|(Viewport|Scissor)WithCount|LineWidth|DepthBias|DepthBias2EXT"
-    r"|DepthBounds|StencilReference|DeviceMask|LineStipple(EXT|KHR)?|DiscardRectangleEXT"
+    r"|DepthBounds|DepthClampRangeEXT|StencilReference|DeviceMask|LineStipple(EXT|KHR)?|DiscardRectangleEXT"
     r"|DescriptorBufferOffsets.*|RayTracing.*|.*(NV|AMD|INTEL|QCOM|ARM))"
 )
 
@@ -34,6 +36,7 @@ FOSSILIZE_NAMES = {
     "pVertexBindingDescriptions": "bindings",
 }
 FOSSILIZE_OMITS = {"pShaderGroupCaptureReplayHandle"}
+FOSSILIZE_OMITS_IF_DYNAMIC = {"pColorWriteEnables"}
 FOSSILIZE_CHAINS = {"VkSamplerYcbcrConversionCreateInfo": "VkSamplerCreateInfo"}
 FOSSILIZE_FEATURES = re.compile(
     r"VkPhysicalDevice(Robustness2|ImageRobustness|FragmentShadingRate(Enums)?|MeshShader"
@@ -179,7 +182,8 @@ class Schema:
             raise Opaque
 
         spelling = FOSSILIZE_NAMES.get(name) or re.sub(r"^p+([A-Z])", lambda m: m[1].lower(), name)
-        is_optional = member.get("optional", "").startswith("true") or member.get("noautovalidity")
+        is_optional = (member.get("optional", "").startswith("true") or member.get("noautovalidity")
+                       or name in FOSSILIZE_OMITS_IF_DYNAMIC)
         size = "sizeof(char*)" if element == "char" else f"sizeof({element})"
         return (f'{{.name = "{spelling}", .offset = offsetof({parent}, {name}), .size = {size}, '
                 f".is_optional = {'true' if is_optional else 'false'}, {shape}, {self._kind(element)}}}")
@@ -272,7 +276,7 @@ def extension_table(registry):
     def is_plain(name):
         extension = registry.extensions[name]
         is_at_hand = name == "VK_KHR_surface" or extension.get("promotedto") == "VK_VERSION_1_1"
-        is_special = any(extension.get(key) for key in ("platform", "deprecatedby", "obsoletedby"))
+        is_special = any(extension.get(key) for key in ("platform", "provisional", "deprecatedby", "obsoletedby"))
         return (extension.get("type") == "device" or is_at_hand) and not is_special and "video" not in name
 
     return array("const char*", "kPlainExtensions", [

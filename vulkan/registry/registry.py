@@ -52,7 +52,7 @@ class Registry:
     def is_portable(self, name):
         """Whether vulkan_core.h declares it."""
         return any(
-            provider not in self.extensions or not self.extensions[provider].get("platform")
+            provider not in self.extensions or not {"platform", "provisional"} & set(self.extensions[provider].keys())
             for provider in self.providers[name]
         )
 

@@ -26,8 +26,10 @@ struct Whole {
     dynamic.insert(dynamic_states_of(part).begin(), dynamic_states_of(part).end());
     if (layout == VK_NULL_HANDLE) layout = part.layout;
     if (part.pViewportState) viewports = std::max(part.pViewportState->viewportCount, 1U);
-    if ((parts_of(part) & VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_OUTPUT_INTERFACE_BIT_EXT) != 0)
-      output = &part;
+    const VkGraphicsPipelineLibraryFlagsEXT has = parts_of(part);
+    if (has & VK_GRAPHICS_PIPELINE_LIBRARY_PRE_RASTERIZATION_SHADERS_BIT_EXT) geometry = &part;
+    if (has & VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_SHADER_BIT_EXT) fragments = &part;
+    if (has & VK_GRAPHICS_PIPELINE_LIBRARY_FRAGMENT_OUTPUT_INTERFACE_BIT_EXT) output = &part;
     for (const VkPipeline library : libraries_of(part)) {
       if (seen.insert(library).second)
         add(objects, *facts_of(objects.graphics, library, "library"));
@@ -43,10 +45,17 @@ struct Whole {
   std::set<VkDynamicState> dynamic;
   VkPipelineLayout layout = VK_NULL_HANDLE;
   uint32_t viewports = 1;
-  // The part that describes the attachments.
+  // The create infos that describe each part.
+  const VkGraphicsPipelineCreateInfo* geometry = nullptr;
+  const VkGraphicsPipelineCreateInfo* fragments = nullptr;
   const VkGraphicsPipelineCreateInfo* output = nullptr;
   std::set<VkPipeline> seen;
 };
+
+VkPipelineRenderingCreateInfo formats_of(const VkGraphicsPipelineCreateInfo& pipeline) {
+  if (const VkPipelineRenderingCreateInfo* given = rendering_of(pipeline)) return *given;
+  return {VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO};
+}
 
 // Whether a draw means something though that state was never recorded.
 bool has_default(VkDynamicState state) {
@@ -76,7 +85,7 @@ class FirstUse {
 
   void draw(VkPipeline pipeline, const VkGraphicsPipelineCreateInfo& info) {
     const Whole whole(objects_, info);
-    if (is_library(info) || whole.output == nullptr || !can_draw(whole)) return;
+    if (is_library(info) || !whole.geometry || !whole.output || !can_draw(whole)) return;
     begin(VK_PIPELINE_BIND_POINT_GRAPHICS, whole.layout, whole.stages);
     const VkGraphicsPipelineCreateInfo& output = *whole.output;
     const VkFormat depth =
@@ -94,8 +103,8 @@ class FirstUse {
       vk_.CmdDraw(commands_, std::ranges::any_of(whole.stages, runs) ? kVertices : 1, 1, 0, 0);
     }
     const VkPipelineShaderStageCreateInfo* fragment = whole.find(VK_SHADER_STAGE_FRAGMENT_BIT);
-    if (fragment != nullptr && must_run(*fragment) && whole.seen.empty())
-      cover(info, *fragment, depth);
+    if (fragment != nullptr && whole.fragments && must_run(*fragment))
+      cover(whole, *fragment, depth);
     end_drawing(output);
     submit();
   }
@@ -105,11 +114,11 @@ class FirstUse {
     return objects_.shaders.at(stage.module);
   }
 
-  // Since Mesa 24, lavapipe compiles the code that reads an image only when a shader calls it.
+  // Where lavapipe is bindless, it compiles the code that reads an image when a shader calls it.
   bool must_run(const VkPipelineShaderStageCreateInfo& stage) const {
     const Shader& shader = shader_of(stage);
-    return device_.properties().driverVersion >= VK_MAKE_API_VERSION(0, 24, 0, 0) &&
-           !shader.images.empty() && !shader.follows_addresses && !shader.has_uncounted_loop;
+    return device_.has("runtimeDescriptorArray") && !shader.images.empty() &&
+           !shader.follows_addresses && !shader.has_uncounted_loop;
   }
 
   bool can_draw(const Whole& whole) const {
@@ -182,8 +191,7 @@ class FirstUse {
   }
 
   VkFormat begin_rendering(const VkGraphicsPipelineCreateInfo& output) {
-    const VkPipelineRenderingCreateInfo formats =
-        rendering_of(output) != nullptr ? *rendering_of(output) : VkPipelineRenderingCreateInfo{};
+    const VkPipelineRenderingCreateInfo formats = formats_of(output);
     const auto* set =
         Chain(use_).find<CmdSetRasterizationSamples>(CmdSetRasterizationSamples::kType);
     VkSampleCountFlagBits samples = VK_SAMPLE_COUNT_1_BIT;
@@ -267,8 +275,7 @@ class FirstUse {
 
   // Vertices of zeros make no fragments. So the fragment shader is drawn again, with the same
   // state, behind triangles that pass any depth test.
-  void cover(VkGraphicsPipelineCreateInfo info, const VkPipelineShaderStageCreateInfo& fragment,
-             VkFormat depth) {
+  void cover(const Whole& whole, const VkPipelineShaderStageCreateInfo& fragment, VkFormat depth) {
     const VkShaderModule module = resources_.scope().create(
         vk_.device, vk_.CreateShaderModule, vk_.DestroyShaderModule,
         {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, nullptr, 0, sizeof kCoverCode, kCoverCode});
@@ -281,13 +288,20 @@ class FirstUse {
     const VkPipelineInputAssemblyStateCreateInfo triangles{
         .sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
         .topology = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST};
-    std::vector<VkDynamicState> states(dynamic_states_of(info).begin(),
-                                       dynamic_states_of(info).end());
+    std::vector<VkDynamicState> states(whole.dynamic.begin(), whole.dynamic.end());
     std::erase(states, VK_DYNAMIC_STATE_PRIMITIVE_TOPOLOGY);
     const VkPipelineDynamicStateCreateInfo dynamic{
         VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO, nullptr, 0,
         static_cast<uint32_t>(states.size()), states.data()};
-    info.flags &= ~VK_PIPELINE_CREATE_FAIL_ON_PIPELINE_COMPILE_REQUIRED_BIT;
+    VkGraphicsPipelineCreateInfo info = *whole.output;
+    VkPipelineRenderingCreateInfo formats = formats_of(info);
+    formats.pNext = nullptr;
+    if (!whole.seen.empty()) info.pNext = &formats;
+    info.flags = 0;
+    info.layout = whole.layout;
+    info.pViewportState = whole.geometry->pViewportState;
+    info.pRasterizationState = whole.geometry->pRasterizationState;
+    info.pDepthStencilState = whole.fragments->pDepthStencilState;
     info.stageCount = stages.size();
     info.pStages = stages.data();
     info.pVertexInputState = &input;

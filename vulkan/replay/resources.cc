@@ -200,7 +200,7 @@ VkDescriptorSet Resources::allocate_set(VkDescriptorSetLayout layout,
   const VkDescriptorSetVariableDescriptorCountAllocateInfo variable{
       VK_STRUCTURE_TYPE_DESCRIPTOR_SET_VARIABLE_DESCRIPTOR_COUNT_ALLOCATE_INFO, nullptr, 1, &count};
   const VkDescriptorSetAllocateInfo request{VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-                                            &variable, pool, 1, &layout};
+                                            count != 0 ? &variable : nullptr, pool, 1, &layout};
   VkDescriptorSet set = VK_NULL_HANDLE;
   check(vk_.AllocateDescriptorSets(vk_.device, &request, &set), "allocate a descriptor set");
   return set;
