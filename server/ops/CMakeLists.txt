@@ -16,10 +16,10 @@ kiln_library(kiln_http SOURCES http_server.cc ${CMAKE_CURRENT_BINARY_DIR}/assets
 
 # It calls the scheduler and the catalogue, so only kilnd can link it.
 kiln_library(kiln_ops
-  SOURCES journal.cc json_log.cc metrics.cc miss_reasons.cc monitor.cc recorder.cc
-    shader_views.cc site.cc target_names.cc title_views.cc
+  SOURCES journal.cc json_log.cc metrics.cc miss_reasons.cc module_views.cc monitor.cc
+    recorder.cc release_reading.cc shader_views.cc site.cc target_names.cc title_views.cc
   USES kiln_activity kiln_http kiln_store absl::flat_hash_map
   HIDES kiln_differences kiln_identity kiln_internal_proto kiln_keys kiln_mesa_proto
-    kiln_pack nlohmann_json::nlohmann_json PkgConfig::Prometheus spdlog::spdlog)
+    kiln_module_record kiln_pack nlohmann_json::nlohmann_json PkgConfig::Prometheus spdlog::spdlog)
 target_compile_definitions(kiln_ops PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(kilnd PRIVATE kiln_ops)

@@ -4,6 +4,7 @@
 #include <absl/strings/str_join.h>
 #include <absl/time/clock.h>
 
+#include "cache/module_record.h"
 #include "server/explain/why.h"
 
 namespace kiln::ops {
@@ -56,8 +57,13 @@ MissExplainer::Finding MissExplainer::explain(const Unexplained& question, const
   const auto file = cache::Digest::from_bytes(miss.module_sha256(), "module");
   const absl::StatusOr<std::string> release = release_for(question);
   if (!file.ok() || !release.ok()) return {};
-  if (const auto record = catalogue_.store().find_module(question.title, *file); !record) {
-    return {record.outage().ok() ? "unknown_module" : kUnexamined};
+  const auto record = catalogue_.store().find_module(question.title, *file);
+  if (!record) return {record.outage().ok() ? "unknown_module" : kUnexamined};
+  if (const auto entries = cache::select_entry_points(*record, miss.selection()); !entries.ok()) {
+    return Finding::of("entry_point", entries.status());
+  }
+  if (const auto constants = cache::select_constants(*record, miss.selection()); !constants.ok()) {
+    return Finding::of("constants", constants.status());
   }
   if (release->empty()) return {"no_release"};
 
@@ -69,11 +75,7 @@ MissExplainer::Finding MissExplainer::explain(const Unexplained& question, const
   request.set_release(*release);
   const absl::StatusOr<v1::Explanations> answer =
       server::explain(request, catalogue_, maps_, scheduler_, [] { return true; });
-  if (!answer.ok()) {
-    Finding finding;
-    finding.explanation.set_message(std::string(answer.status().message()));
-    return finding;
-  }
+  if (!answer.ok()) return Finding::of(kUnexamined, answer.status());
   const Explanation& first = answer->explanations(0);
   Finding finding{reason_of(first), first};
   // The guess at its release was wrong, or it has synced none.

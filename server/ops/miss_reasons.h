@@ -30,6 +30,12 @@ class MissExplainer {
 
  private:
   struct Finding {
+    static Finding of(std::string_view reason, const absl::Status& detail) {
+      Finding finding{reason};
+      finding.explanation.set_message(std::string(detail.message()));
+      return finding;
+    }
+
     std::string_view reason = kUnexamined;
     v1::Explanation explanation;
   };

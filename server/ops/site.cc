@@ -167,7 +167,7 @@ absl::StatusOr<HttpResponse> Site::serve_reader(const Route& route, const HttpRe
   if (!range.ok()) return range.status();
   const auto still_wanted = [this] { return !is_stopping_; };
   const absl::StatusOr<Json> json =
-      view(route.resource, {daemon_, recorder_, admission->caller, std::move(parameters),
+      view(route.resource, {daemon_, recorder_, labels_, admission->caller, std::move(parameters),
                             still_wanted, *title, **range});
   if (!json.ok()) return json.status();
   return HttpResponse{.type = kJson, .body = write_json(*json)};

@@ -6,6 +6,7 @@
 
 #include "server/ops/http_server.h"
 #include "server/ops/monitor.h"
+#include "server/ops/release_reading.h"
 #include "server/ops/routes.h"
 
 namespace kiln::ops {
@@ -13,7 +14,8 @@ namespace kiln::ops {
 // For any number of threads.
 class Site {
  public:
-  Site(const Watched& daemon, Recorder& recorder) : daemon_(daemon), recorder_(recorder) {}
+  Site(const Watched& daemon, Recorder& recorder)
+      : daemon_(daemon), recorder_(recorder), labels_(daemon.catalogue) {}
 
   HttpResponse answer(const HttpRequest& request);
 
@@ -30,6 +32,7 @@ class Site {
 
   const Watched& daemon_;
   Recorder& recorder_;
+  Labels labels_;
   std::atomic<bool> was_ready_ = true;
   std::atomic<bool> is_draining_ = false;
   std::atomic<bool> is_stopping_ = false;

@@ -91,22 +91,45 @@ Json total_of(const TitleActivity& activity, Series::Kind kind, Line line) {
   return line.json();
 }
 
-Json describe_all(const auto& incidents) {
+Json describe_all(const Query& query, const cache::Title& title, const auto& incidents) {
+  std::set<std::string> modules;
+  for (const Incident& incident : incidents) {
+    if (!incident.module_sha256().empty()) modules.insert(incident.module_sha256());
+  }
+  Labels::Found labels = query.labels.find(title, modules);
   Json list = Json::array();
-  for (const Incident& incident : incidents) list.push_back(describe(incident));
+  for (const Incident& incident : incidents) {
+    list.emplace_back(describe(incident))
+        .update({{"title", title.name()}, {"label", labels[incident.module_sha256()]}});
+  }
   return list;
 }
 
 // A crash is recorded twice: by the worker, which knows the shader, and as the client's answer.
-Json describe_failures(const TitleActivity& activity) {
-  Json list = Json::array();
+std::vector<Incident> distinct_failures(const TitleActivity& activity) {
+  std::vector<Incident> list;
   for (const Incident& failure : activity.failures()) {
     const auto says_more = [&](const Incident& other) {
       return !other.target().empty() && other.message() == failure.message();
     };
     if (!failure.target().empty() || std::ranges::none_of(activity.failures(), says_more)) {
-      list.push_back(describe(failure));
+      list.push_back(failure);
     }
+  }
+  return list;
+}
+
+Json describe_latest_failures(const Query& query, const Journal::Activities& activities) {
+  std::multimap<int64_t, std::pair<cache::Title, Incident>, std::greater<>> latest;
+  for (const auto& [title, activity] : activities) {
+    for (const Incident& failure : distinct_failures(activity)) {
+      latest.emplace(failure.time(), std::pair(title, failure));
+      if (latest.size() > kFailuresInOverview) latest.erase(std::prev(latest.end()));
+    }
+  }
+  Json list = Json::array();
+  for (const auto& [time, failure] : latest) {
+    list.push_back(describe_all(query, failure.first, std::span(&failure.second, 1)).front());
   }
   return list;
 }
@@ -124,8 +147,6 @@ Json describe_quantiles(const Latencies& latencies) {
 }
 
 Json describe_period(const Period& period) {
-  Latencies calls;
-  for (const auto& [method, of_method] : period.calls) calls.add(of_method.latencies);
   return {{"cached", period.cached},
           {"compiled", period.compiled},
           {"failed", period.failed},
@@ -133,8 +154,7 @@ Json describe_period(const Period& period) {
           {"work_seconds", std::chrono::duration<double>(period.work).count()},
           {"store_bytes", period.store_bytes},
           {"compiles", describe_quantiles(period.compiles)},
-          {"waits", describe_quantiles(period.waits)},
-          {"calls", describe_quantiles(calls)}};
+          {"waits", describe_quantiles(period.waits)}};
 }
 
 Json describe_release(const Query& query, const v1::Release& release, Reach& reach) {
@@ -243,22 +263,15 @@ absl::StatusOr<Json> view_titles(const Query& query) {
   const Line blank(query.range, now);
   Traffic traffic(query.range, now);
   Json titles = Json::array();
-  std::multimap<int64_t, Json, std::greater<>> failures;
   for (const auto& [title, activity] : *activities) {
     traffic.add(activity);
     titles.push_back({{"name", title.name()},
                       {"farm", total_of(activity, Series::KIND_FARM, blank)},
                       {"devices", total_of(activity, Series::KIND_DEVICES, blank)},
                       {"fleet", describe_devices(activity.census())}});
-    for (Json& failure : describe_failures(activity)) {
-      failure["title"] = title.name();
-      failures.emplace(failure["time"], failure);
-      if (failures.size() > kFailuresInOverview) failures.erase(std::prev(failures.end()));
-    }
   }
   Json json = traffic.json();
-  json.update({{"titles", titles}, {"failures", Json::array()}});
-  for (const auto& [time, failure] : failures) json["failures"].push_back(failure);
+  json.update({{"titles", titles}, {"failures", describe_latest_failures(query, *activities)}});
   return json;
 }
 
@@ -269,9 +282,9 @@ absl::StatusOr<Json> view_title(const Query& query) {
   traffic.add(*activity);
   Json json = traffic.json();
   json.update({{"fleet", describe_devices(activity->census())},
-               {"failures", describe_failures(*activity)},
-               {"misses", describe_all(activity->misses())},
-               {"compiles", describe_all(activity->compiles())}});
+               {"failures", describe_all(query, query.title, distinct_failures(*activity))},
+               {"misses", describe_all(query, query.title, activity->misses())},
+               {"compiles", describe_all(query, query.title, activity->compiles())}});
   return json;
 }
 

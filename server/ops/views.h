@@ -11,6 +11,7 @@
 #include "server/ops/json.h"
 #include "server/ops/monitor.h"
 #include "server/ops/recorder.h"
+#include "server/ops/release_reading.h"
 
 namespace kiln::ops {
 
@@ -18,6 +19,7 @@ namespace kiln::ops {
 struct Query {
   const Watched& daemon;
   Recorder& recorder;
+  Labels& labels;
   const server::Caller& caller;
   std::map<std::string, std::string> parameters;
   server::StillWanted still_wanted;

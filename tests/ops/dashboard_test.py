@@ -111,14 +111,14 @@ class Populated(PageTest):
         wait_for("cut.spv")
         self.assertEqual([row[1] for row in rows("Costliest shaders")], ["invalid"])
         click("Failures")
-        wait_for("invalid", "[aria-label='Latest failures']")
+        wait_for("truncated or corrupt", "[aria-label='Latest failures']")
 
     def test_from_the_costliest_shader_to_a_link_that_compares_its_code(self):
         self.open("shaders", title="racer")
         self.assertIn("heavy.spv", rows("Costliest shaders")[0][0])
         find(".filters input").send_keys("HEAVY")
         eventually(lambda: len(rows("Costliest shaders")) == 1, "the filter")
-        click("game/heavy.spv")
+        click("heavy.spv")
         wait_for("intel-tgl", "[aria-label='Across targets']")
         Select(find("[aria-label=Code] select")).select_by_index(1)
         find(".pane + .pane")
@@ -134,7 +134,7 @@ class Populated(PageTest):
 
     def test_search_by_keyboard(self):
         self.open("title", title="racer")
-        for words in ["game light", self.farm.light[:8]]:
+        for words in ["spv light", self.farm.light[:8]]:
             webdriver.ActionChains(browser).send_keys("/" + words).perform()
             wait_for("light.spv", "#matches")
             find("#search").send_keys(Keys.ENTER)
@@ -157,12 +157,14 @@ class Populated(PageTest):
         check(".badge")
         click("Shaders")
         check("[aria-label='Costliest shaders'] td")
-        click(f"game/{MARKUP}.spv")
+        click(f"{MARKUP}.spv")
         check(".subject")
         self.assertIn(MARKUP, browser.title)
         find("#search").send_keys("onerror")
         check("#matches")
         find("#search").send_keys(Keys.ESCAPE)
+        self.open("shaders", title=MARKUP, q="nothing")
+        check("[aria-label='Slowest to compile'] td")
         self.open("shaders", title="racer", release=MARKUP)
         check(".empty")
 

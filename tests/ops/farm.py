@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 PROGRAMS = Path(os.environ["KILN_PROGRAM_DIR"])
-MONITORING = Path(__file__).resolve().parents[2] / "deploy/monitoring"
+ROOT = Path(__file__).resolve().parents[2]
 SKIPPED = 77
 TARGETS = "mali-g610,intel-tgl"
 
@@ -125,18 +125,21 @@ class Farm:
         assert answer.status == 200, answer
         return json.loads(answer.text)
 
-    def shader(self, path: str, cost: int) -> str:
+    def shader(self, path: str, cost: int, *flags: str) -> str:
         """Writes a compute shader whose length grows with `cost`. Returns its digest."""
         file = self.work / path
         file.parent.mkdir(exist_ok=True)
-        subprocess.run(["glslangValidator", "-V", "--quiet", "--stdin", "-S", "comp", "-o", file],
+        subprocess.run(["glslangValidator", "-V", "--quiet", "--stdin", "-S", "comp", "-o", file, *flags],
                        input=SHADER % ("x = sqrt(x * x + 1.5);" * cost), text=True, check=True)
         return hashlib.sha256(file.read_bytes()).hexdigest()
 
+    def trust(self, device: str) -> None:
+        (self.work / "keys").write_text(self.kiln("keys"))
+        self.kiln("trust", "keys", device=device)
+
     def sync(self, device: str, title: str, *flags: str) -> None:
         if not (self.work / device).exists():
-            (self.work / "keys").write_text(self.kiln("keys"))
-            self.kiln("trust", "keys", device=device)
+            self.trust(device)
         self.kiln("sync", "--title", title, "--target", "mali-g610", *flags, device=device)
 
     def look_up(self, device: str, title: str, path: str, *constants: str, hits: bool) -> None:

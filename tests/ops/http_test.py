@@ -5,7 +5,7 @@ import subprocess
 import unittest
 from urllib.parse import urlsplit
 
-from farm import MARKUP, Farm, eventually, fetch, main
+from farm import MARKUP, ROOT, Farm, eventually, fetch, main
 
 
 def totals(lines: list[dict], field: str) -> dict[str, int]:
@@ -44,6 +44,7 @@ class Populated(unittest.TestCase):
     def test_a_miss_names_its_difference(self):
         misses = {miss["cause"]: miss for miss in self.farm.api("title", title="racer")["misses"]}
         self.assertEqual(misses["constants"]["module"], self.farm.light)
+        self.assertEqual(misses["constants"]["label"], "light.spv")
         self.assertRegex(misses["constants"]["message"], "constant 0: asked for 7, the release has 2")
         self.assertEqual(misses["unknown_module"]["module"], self.farm.unknown)
 
@@ -103,6 +104,29 @@ class Populated(unittest.TestCase):
 
 
 class Running(unittest.TestCase):
+    def test_the_other_reasons_to_miss(self):
+        farm = Farm(self.addCleanup).start()
+        farm.shader("game/light.spv", 1)
+        farm.shader("other/debug.spv", 1, "-g0")
+        farm.shader("other/renamed.spv", 2, "-e", "start", "--source-entrypoint", "main")
+        subprocess.run(["glslangValidator", "-V", "--quiet", ROOT / "examples/shaders/sphere.tese",
+                        "-o", farm.work / "game/tessellation.spv"], check=True)
+        farm.kiln("compile", "other", "--target", "mali-g610")
+        farm.kiln("publish", "1.0", "game", "--target", "mali-g610", "--allow-failures", "--channel", "stable")
+        farm.trust("device")
+        farm.look_up("device", "default", "game/light.spv", hits=False)
+        farm.sync("device", "default")
+        for path in ["other/debug.spv", "other/renamed.spv", "game/tessellation.spv", "game/tessellation.spv"]:
+            farm.look_up("device", "default", path, hits=False)
+        farm.sync("device", "default")
+
+        def reasons():
+            found = totals(farm.api("title")["reasons"], "misses")
+            return sum(found.values()) == 5 and found
+
+        self.assertEqual(eventually(reasons, "the reasons"),
+                         {"no_release": 1, "debug_text": 1, "entry_point": 1, "failed": 2})
+
     def test_it_is_alive_but_not_ready_while_it_drains(self):
         farm = Farm(self.addCleanup, "--drain-time", "90").start()
         self.assertEqual(farm.get("/readyz").status, 200)

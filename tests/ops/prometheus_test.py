@@ -9,7 +9,9 @@ import unittest
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
-from farm import MARKUP, MONITORING, Farm, eventually, fetch, main
+from farm import MARKUP, ROOT, Farm, eventually, fetch, main
+
+MONITORING = ROOT / "deploy/monitoring"
 
 
 def free_port() -> int:
@@ -106,7 +108,7 @@ class Scraping(unittest.TestCase):
         scraped = {re.sub("_(bucket|count|sum)$", "", one["metric"]["__name__"])
                    for one in self.query('{__name__=~"kiln_.*"}')}
         self.assertLessEqual(named_in(MONITORING / "alerts.yml"), scraped)
-        self.assertEqual(named_in(MONITORING.parents[1] / "docs/monitoring.md"), scraped)
+        self.assertEqual(named_in(ROOT / "docs/monitoring.md"), scraped)
 
 
 if __name__ == "__main__":

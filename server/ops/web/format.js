@@ -11,8 +11,9 @@ const shorter = formatter({maximumSignificantDigits: 2});
 
 // Never 100% for a share that falls short of it, nor 0% for one that is not nothing.
 export const percent = known(share => {
-  const shown = share > 0 && share < 1 ? Math.min(Math.max(share, 0.001), 0.999) : share;
-  return `${number(Math.round(shown * 1000) / 10)}%`;
+  if (share > 0 && share < 0.0005) return '<0.1%';
+  if (share < 1 && share >= 0.9995) return '>99.9%';
+  return `${number(Math.round(share * 1000) / 10)}%`;
 });
 
 export const bytes = known(count => {

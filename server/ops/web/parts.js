@@ -90,14 +90,13 @@ export function figure(figures, name) {
 
 export const causeBadge = cause => badge(cause, cause === 'error' ? 'bad' : 'warning');
 
-// With no `title`, each failure names its own.
-export function failureTable(failures, title) {
+export function failureTable(failures, {namesTitles}) {
   return table([
     {name: 'When', cell: failure => when(failure.time)},
-    !title && {name: 'Title', kind: 'name', cell: failure =>
+    namesTitles && {name: 'Title', kind: 'name', cell: failure =>
       h('a', {href: link('failures', {title: failure.title})}, failure.title)},
-    {name: 'Shader', cell: failure =>
-      twoLines(shaderLink(title ?? failure.title, failure), entryPoint(failure))},
+    {name: 'Shader', kind: 'label', cell: failure =>
+      twoLines(shaderLink(failure.title, failure), entryPoint(failure))},
     {name: 'Target', kind: 'extra', cell: failure => failure.target || dim('any')},
     {name: 'Cause', cell: failure => causeBadge(failure.cause)},
     {name: 'Message', kind: 'wide.message', cell: failure => failure.message},

@@ -37,7 +37,7 @@ function charts({range, steps, workers}) {
       plot('Results', 'Given to clients', {isStacked: true, least: 4, series: [
         series('Cached', 'good', step => step.cached), series('Compiled', 'plain', step => step.compiled),
         series('Failed', 'bad', step => step.failed)]}),
-      plot('Queue', 'The most jobs that waited at once', {least: 4, series: [
+      plot('Queue', 'The most jobs that waited, of a sample each second', {least: 4, series: [
         series('Jobs', 'warning', step => step.most_queued)]})),
     columns(
       plot('Workers', 'The share of their time that went into compiles', {most: 1, write: format.percent, series: [

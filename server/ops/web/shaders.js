@@ -58,7 +58,7 @@ function list(data, {title, q}) {
                          : empty('No shaders', 'The release has no binaries for this target.');
   }
   const name = {name: 'Shader', kind: wantsFailures ? 'name' : 'wide.name', cell: shader =>
-    twoLines(shaderLink(title, shader, {release: data.release, target: data.target}), entryPoint(shader))};
+    twoLines(shaderLink(title, shader, {release: data.release, key: shader.key}), entryPoint(shader))};
   const rest = wantsFailures ? [{name: 'Cause', cell: shader => causeBadge(shader.cause)},
                                 {name: 'Message', kind: 'wide.message', cell: shader => shader.message}]
                              : figureColumns(data);

@@ -14,7 +14,7 @@ const REASONS = {
   not_in_release: ['Not in the release', 'The farm has the module, but the device’s release lacks it.'],
   no_release: ['No release', 'The device held no release. Run kiln sync on it.'],
   failed: ['Failed to compile', 'The release left it out. Its failures say why.'],
-  entry_point: ['Other entry point', 'The release has the module, but not that entry point.'],
+  entry_point: ['Other entry point', 'The module or the release lacks that entry point.'],
   target: ['Other target', 'The release is not built for the device’s target.'],
   constants: ['Other constants', 'The release has it with other specialisation constants.'],
   state: ['Other pipeline state', 'The release has it for other formats, samples or the like.'],
@@ -128,14 +128,14 @@ export const overview = {
     const fleet = {count: sum(data.titles.map(title => title.fleet.count)),
                    is_estimate: data.titles.some(title => title.fleet.is_estimate)};
     return [h('h1', 'Titles'), summary(data, fleet), titleTable(data), breakdowns(data), reasons(data),
-            data.failures.length > 0 && card('Latest failures', {}, failureTable(data.failures))];
+            data.failures.length > 0 && card('Latest failures', {}, failureTable(data.failures, {namesTitles: true}))];
   },
 };
 
 function recentMisses(title, misses) {
   return card('Latest misses', {note: 'Each is compared with the release that the device held'}, table([
     {name: 'When', cell: miss => when(miss.time)},
-    {name: 'Shader', cell: miss => twoLines(shaderLink(title, miss), entryPoint(miss))},
+    {name: 'Shader', kind: 'label', cell: miss => twoLines(shaderLink(title, miss), entryPoint(miss))},
     {name: 'Target', kind: 'extra', cell: miss => miss.target},
     {name: 'Reason', cell: miss => badge(reasonName(miss.cause))},
     {name: 'Detail', kind: 'wide.message', cell: miss => miss.message},
@@ -162,7 +162,7 @@ export const failures = {
     titleHead(title, 'failures'),
     card('Latest failures', {
       note: 'An error is the fault of Kiln or its machine, and is tried again. The rest need a change to the shader or to a limit.',
-    }, data.failures.length ? failureTable(data.failures, title)
+    }, data.failures.length ? failureTable(data.failures, {namesTitles: false})
                             : empty('No failures', 'No compile of this title has failed in the last 30 days.')),
   ],
 };
