@@ -1,11 +1,7 @@
 find_package(ZLIB REQUIRED)
 pkg_check_modules(Drm REQUIRED libdrm)
-pkg_check_modules(Lzma REQUIRED IMPORTED_TARGET liblzma)
 pkg_check_modules(Seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
-
-kiln_library(kiln_mesa_bundle SOURCES bundle.cc
-  USES kiln_digest absl::function_ref HIDES PkgConfig::Lzma)
 
 kiln_library(kiln_mesa_device
   SOURCES database.cc describe.cc entry.cc profile.cc

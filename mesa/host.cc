@@ -24,6 +24,8 @@ using Entries = std::map<CacheKey, std::string>;
 
 constexpr size_t kMaxMessageBytes = 400;
 constexpr size_t kMaxReplyBytes = size_t{256} << 20;
+// The driver's own cache saves compiling a shader twice, and starts again after this much.
+constexpr uint64_t kMaxCacheBytes = uint64_t{1} << 30;
 // A name that no drirc has a rule for.
 constexpr const char* kPlainName = "kiln-mesa-host";
 
@@ -91,6 +93,7 @@ class Host::State {
     absl::Status status =
         exchange(request, reply, {options_.time_limit, options_.memory_limit_mib}, still_wanted);
     if (absl::IsCancelled(status)) return status;
+    if (cache_bytes_ += reply.ByteSizeLong(); cache_bytes_ > kMaxCacheBytes) clear_out();
 
     const std::string& folder = profile_.identity().cache_folder();
     if (status.ok() && reply.has_new_device()) {
@@ -124,13 +127,18 @@ class Host::State {
       const auto identity = status.ok() ? start(kPlainName, still_wanted) : status;
       status = identity.ok() ? check_identity(*identity, profile_.identity()) : identity.status();
       if (!status.ok()) {
-        process_.stop();
-        scratch_.reset();
+        clear_out();
         return status;
       }
     }
     if (process_.is_running() && name == name_) return absl::OkStatus();
     return start(name, still_wanted).status();
+  }
+
+  void clear_out() {
+    process_.stop();
+    scratch_.reset();
+    cache_bytes_ = 0;
   }
 
   absl::Status furnish() {
@@ -215,6 +223,7 @@ class Host::State {
 
   // Present once the driver is known to be the device's.
   std::optional<Scratch> scratch_;
+  uint64_t cache_bytes_ = 0;
   cache::Descriptor log_;
   server::SupervisedProcess process_;
   std::string name_;

@@ -33,7 +33,7 @@ struct Replayed {
   // Printable, and short.
   std::string message;
   // If it was built: all that a new process reads to make its device and this pipeline, whatever
-  // the host did before, and the envelope. In order of key. Two builds may give one key different
+  // the host did before, and the envelope. Two builds may give one key different
   // bytes, and either will do.
   std::vector<Entry> entries;
 };

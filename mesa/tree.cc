@@ -16,6 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::array kGlibcParts = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0",
+                                    "librt.so.1"};
+
 std::optional<fs::path> find_in(const std::vector<fs::path>& folders, const std::string& name) {
   for (const fs::path& folder : folders) {
     if (access((folder / name).c_str(), F_OK) == 0) return folder / name;
@@ -91,9 +94,9 @@ absl::StatusOr<internal::Confinement> command_in_tree(const DriverBuild& build,
   const std::string& architecture = build.architecture;
   const fs::path shim = build.programs / architecture / "drm-shim.so";
   if (access(program.c_str(), R_OK) != 0 || access(shim.c_str(), R_OK) != 0) {
-    return absl::FailedPreconditionError(
-        absl::StrCat("the farm's Kiln has no driver host for ", architecture,
-                     "; it must be built with that architecture's cross compiler"));
+    return absl::FailedPreconditionError(absl::StrCat(
+        "the farm's Kiln has no driver host for ", architecture,
+        architecture == "aarch64" ? "; build it with g++-aarch64-linux-gnu installed" : ""));
   }
   const std::optional<fs::path> loader = newer_loader(build);
   if (!loader) return absl::FailedPreconditionError("the farm's tree for this driver has no glibc");
@@ -110,20 +113,27 @@ absl::StatusOr<internal::Confinement> command_in_tree(const DriverBuild& build,
     command.add_readable(*emulator);
   }
 
-  // Every part of glibc must be the loader's own.
-  std::vector<fs::path> preloaded = {shim};
-  for (const char* part :
-       {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}) {
-    if (const auto library = find_in({loader->parent_path()}, part)) preloaded.push_back(*library);
+  // A list of preloads is cut at spaces too, so the shim goes by its name alone.
+  std::vector<fs::path> folders = library_folders(build.tree, architecture);
+  std::vector<fs::path> preloaded = {shim.filename()};
+  if (std::ranges::count(folders, loader->parent_path()) == 0) {
+    // Every part of glibc must be the loader's own.
+    for (const char* part : kGlibcParts) preloaded.push_back(loader->parent_path() / part);
   }
-  const std::vector<fs::path> folders = library_folders(build.tree, architecture);
+  folders.push_back(shim.parent_path());
+  for (const fs::path& folder : folders) {
+    if (folder.native().find_first_of(":;$") != std::string::npos) {
+      return absl::FailedPreconditionError(
+          "the farm's tree for this driver, or Kiln itself, has ':', ';' or '$' in its path");
+    }
+  }
   for (const std::string& word :
        std::initializer_list<std::string>{*loader, "--library-path", joined(folders), "--preload",
                                           joined(preloaded), "--argv0", name, program}) {
     command.add_arguments(word);
   }
   for (const fs::path& folder : folders) command.add_readable(folder);
-  for (const fs::path& path : {loader->parent_path(), shim, program}) command.add_readable(path);
+  for (const fs::path& path : {loader->parent_path(), program}) command.add_readable(path);
   return command;
 }
 

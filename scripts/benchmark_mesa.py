@@ -9,6 +9,7 @@ import argparse
 import json
 import os
 import resource
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -62,6 +63,7 @@ class Bench:
         self.peer: Command = [required(SHARED / "peers/run"), name, "--prog"]
         self.captures = sorted(required(TEST_DATA / "corpus").rglob("*.foz"))
         self.profile = work / "profile.json"
+        self.own_cache = work / "device/mesa/mesa_shader_cache"
         self.environment = os.environ | {"KILN_DEVICE_DIR": str(work / "device")}
 
     def sync(self) -> int:
@@ -92,11 +94,9 @@ class Bench:
         return self.replay([], settings | {"MESA_SHADER_CACHE_DIR": str(folder)})
 
     def warm(self) -> list[float]:
-        times = self.replay([self.programs / "kiln", "exec", "--target", self.profile, "--"], {})
-        # A miss would be a hit of Mesa's own in the next round.
-        if any((self.work / "device").rglob("mesa_shader_cache/??/*")):
-            sys.exit("Mesa compiled something although the device was synced")
-        return times
+        # What Mesa has added since the sync must not help the next round.
+        shutil.rmtree(self.own_cache, ignore_errors=True)
+        return self.replay([self.programs / "kiln", "exec", "--target", self.profile, "--"], {})
 
 
 def best_total(rounds: list[list[float]]) -> float:
@@ -111,10 +111,12 @@ def figures(name: str, programs: Path, rounds: int) -> Iterator[Row]:
         farm_seconds = cpu_seconds_of_children() - start
         colds = [bench.cold(bench.work / f"cold{number}") for number in range(rounds)]
         cold, warm = best_total(colds), best_total([bench.warm() for _ in range(rounds)])
+        misses = len(list(bench.own_cache.glob("??/*")))
         own = cache_bytes(bench.work / "cold0")
 
     detail = f"{len(colds[0])} pipelines, {cold:.0f} ms to {warm:.1f} ms"
     yield times_as_fast(f"{bench.driver.figure}, {name}", detail, cold / warm, bench.driver.goal)
+    yield Row(f"Misses, {name}", "entries that Mesa added after the sync", str(misses))
     share = downloaded / own
     detail = f"{downloaded // 1000} kB of Mesa's {own // 1000} kB"
     yield Row(f"Download, {name}", detail, f"{share:.0%}", "<= 50%", share <= 0.5)

@@ -40,9 +40,9 @@ constexpr std::array kCalls = {
     SCMP_SYS(openat), SCMP_SYS(close), SCMP_SYS(read), SCMP_SYS(pread64), SCMP_SYS(lseek),
     SCMP_SYS(fstat), SCMP_SYS(newfstatat), SCMP_SYS(statx), SCMP_SYS(getdents64), SCMP_SYS(getcwd),
     SCMP_SYS(readlink), SCMP_SYS(readlinkat), SCMP_SYS(access), SCMP_SYS(faccessat),
-    SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(rename), SCMP_SYS(renameat), SCMP_SYS(unlink),
-    SCMP_SYS(unlinkat), SCMP_SYS(rmdir), SCMP_SYS(flock), SCMP_SYS(ftruncate), SCMP_SYS(fallocate),
-    SCMP_SYS(dup2), SCMP_SYS(dup3),
+    SCMP_SYS(faccessat2), SCMP_SYS(renameat2), SCMP_SYS(mkdir), SCMP_SYS(mkdirat), SCMP_SYS(rename),
+    SCMP_SYS(renameat), SCMP_SYS(unlink), SCMP_SYS(unlinkat), SCMP_SYS(rmdir), SCMP_SYS(flock),
+    SCMP_SYS(ftruncate), SCMP_SYS(fallocate), SCMP_SYS(dup2), SCMP_SYS(dup3),
     // The GPU's memory.
     SCMP_SYS(memfd_create),
     // Starting this program and its threads. What it starts is as confined as it is.

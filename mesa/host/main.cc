@@ -76,11 +76,13 @@ class Collector {
 
   const Files& device_files() const { return device_files_; }
 
+  void drop_device() { replayer_.reset(); }
+
   // Precondition: it is prepared.
   vulkan::Outcome collect(const internal::ReplayRequest& request, Files& files) {
     vulkan::Outcome outcome = replayer_->replay(request.pipeline(), modules_in(request));
     // llvmpipe's device keeps what it has compiled for sampling, and would not look it up again.
-    if (is_on_cpu_ || outcome.verdict == vulkan::Verdict::kFailed) replayer_.reset();
+    if (is_on_cpu_ || outcome.verdict == vulkan::Verdict::kFailed) drop_device();
     Lookups lookups = settle();
     if (lookups.has_miss && replayer_ && outcome.verdict == vulkan::Verdict::kCreated) {
       outcome = replayer_->replay(request.pipeline(), modules_in(request));
@@ -91,13 +93,10 @@ class Collector {
   }
 
  private:
-  // Only a miss leads to a write, and destroying the instance has waited for those.
+  // Even a hit may be queued to be written again. Destroying the instance has waited already.
   Lookups settle() {
-    Lookups lookups = take_lookups();
-    if (lookups.has_miss && replayer_) wait_for_writers();
-    // The writers open files too.
-    lookups.files.merge(take_lookups().files);
-    return lookups;
+    if (replayer_) wait_for_writers();
+    return take_lookups();
   }
 
   const PFN_vkGetInstanceProcAddr entry_;
@@ -124,6 +123,11 @@ ReplayReply answer(const internal::ReplayRequest& request, std::list<Collector>&
     if (collector.prepare(request)) reply.set_has_new_device(true);
     device_files.insert(collector.device_files().begin(), collector.device_files().end());
     if (outcome.verdict == vulkan::Verdict::kCreated) outcome = collector.collect(request, files);
+  }
+  if (take_lost_write()) {
+    outcome = {vulkan::Verdict::kFailed,
+               "the driver cannot write its cache; is the farm's disk full?"};
+    for (Collector& collector : collectors) collector.drop_device();
   }
   reply.set_outcome(outcome_of(outcome.verdict));
   reply.set_message(outcome.message);

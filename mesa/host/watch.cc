@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <fstream>
@@ -11,6 +12,7 @@
 #include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "mesa/shim/interpose.h"
 
@@ -23,6 +25,7 @@ struct Watch {
   std::mutex mutex;
   std::string folder;
   Lookups lookups;
+  std::vector<std::string> being_written;
 };
 
 Watch& watch() {
@@ -30,11 +33,16 @@ Watch& watch() {
   return the_watch;
 }
 
-void note_lookup(std::string_view path, bool is_hit) {
+void note_opening(std::string_view path, int flags, bool is_open) {
+  constexpr std::string_view kDraftEnding = ".tmp";
   const std::lock_guard lock(watch().mutex);
   if (watch().folder.empty() || !path.starts_with(watch().folder)) return;
-  watch().lookups.files.emplace(path);
-  watch().lookups.has_miss |= !is_hit;
+  if (path.ends_with(kDraftEnding)) {
+    watch().being_written.emplace_back(path.substr(0, path.size() - kDraftEnding.size()));
+  } else if ((flags & O_ACCMODE) == O_RDONLY) {
+    watch().lookups.files.emplace(path);
+    watch().lookups.has_miss |= !is_open;
+  }
 }
 
 // Mesa 22.3 has no DRIRC_CONFIGDIR, and would read the farm's settings in place of the device's.
@@ -67,6 +75,8 @@ void watch_cache(const fs::path& folder) {
   setenv("MESA_DISK_CACHE_SINGLE_FILE", "false", 1);
   setenv("MESA_DISK_CACHE_DATABASE", "false", 1);
   setenv("MESA_DISK_CACHE_MULTI_FILE", "true", 1);
+  // Mesa could evict an entry before it is collected, so kilnd limits the size instead.
+  setenv("MESA_SHADER_CACHE_MAX_SIZE", "1000G", 1);
   const std::lock_guard lock(watch().mutex);
   watch().folder = folder;
 }
@@ -74,6 +84,13 @@ void watch_cache(const fs::path& folder) {
 Lookups take_lookups() {
   const std::lock_guard lock(watch().mutex);
   return std::exchange(watch().lookups, {});
+}
+
+bool take_lost_write() {
+  const std::lock_guard lock(watch().mutex);
+  return std::ranges::any_of(std::exchange(watch().being_written, {}), [](const std::string& path) {
+    return access(path.c_str(), F_OK) != 0;
+  });
 }
 
 // Mesa exports no way to wait for its queue, short of destroying the instance. But queueing a job
@@ -92,7 +109,7 @@ KILN_INTERPOSED int open64(const char* path, int flags, ...) {
   KILN_LAST_ARGUMENT(mode_t, mode, flags);
   const int file = KILN_NEXT(open64)(in_devices_drirc(path).c_str(), flags, mode);
   const int error = errno;
-  if ((flags & O_ACCMODE) == O_RDONLY) note_lookup(path, file >= 0);
+  note_opening(path, flags, file >= 0);
   errno = error;
   return file;
 }

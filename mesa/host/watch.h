@@ -19,6 +19,10 @@ void watch_cache(const std::filesystem::path& folder);
 // Those since the last call.
 Lookups take_lookups();
 
+// Whether Mesa has failed to write an entry since the last call, as on a full disk. It would say
+// nothing. Precondition: its writers have finished.
+bool take_lost_write();
+
 // Returns once Mesa has written all that it has queued.
 void wait_for_writers();
 

@@ -26,5 +26,9 @@ kiln_library(kiln_mesa_samples SOURCES samples.cc
 target_include_directories(kiln_mesa_samples SYSTEM PRIVATE ${Drm_INCLUDE_DIRS})
 
 kiln_test(mesa_test SOURCES formats_test.cc host_test.cc
-  USES kiln_channel kiln_mesa_bundle kiln_mesa_samples kiln_system ZLIB::ZLIB)
+  USES kiln_channel kiln_mesa_samples kiln_system ZLIB::ZLIB)
 kiln_test(mesa_peers_test CORPUS SOURCES peers_test.cc USES kiln_mesa_samples)
+
+add_test(NAME MesaTree.UnpacksASignedArchive
+  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tree_test.sh ${PROJECT_SOURCE_DIR}/scripts/kiln-mesa-tree)
+set_tests_properties(MesaTree.UnpacksASignedArchive PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 300)

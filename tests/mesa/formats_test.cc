@@ -5,7 +5,6 @@
 
 #include <random>
 
-#include "mesa/bundle.h"
 #include "mesa/profile.h"
 #include "tests/mesa/farm.h"
 #include "tests/mesa/samples.h"
@@ -97,34 +96,6 @@ TEST(Entry, IsNeverTakenCutOrDamaged) {
   for (size_t at = 0; at < envelope.size(); ++at)
     EXPECT_FALSE(mesa::Envelope::parse(envelope.substr(0, at)).ok()) << at;
   EXPECT_FALSE(mesa::Envelope::parse(envelope_of('s', "..")).ok());
-}
-
-TEST(Bundles, ExpandHoweverTheyAreCutAndRefuseDamage) {
-  // It has room for one of them, so the others are made again.
-  mesa::Bundler bundler(100'000);
-  std::string entries;
-  std::string sent;
-  for (const std::string& run : {noise(70'000), noise(70'000), std::string(1 << 20, 'a'), ""s,
-                                 noise(70'001), noise(70'000)}) {
-    entries += run;
-    sent += bundler.compress("title", run).value();
-  }
-  EXPECT_LT(sent.size(), entries.size() / 4);
-
-  std::string received;
-  const auto take = [&](std::string_view piece) {
-    received += piece;
-    return absl::OkStatus();
-  };
-  for (const size_t step : {size_t{7}, size_t{65'536}, sent.size()}) {
-    mesa::Unbundler unbundler;
-    for (size_t at = 0; at < sent.size(); at += step)
-      ASSERT_EQ(unbundler.add(std::string_view(sent).substr(at, step), take), absl::OkStatus());
-    EXPECT_TRUE(std::exchange(received, {}) == entries) << step;
-  }
-  EXPECT_TRUE(absl::IsDataLoss(mesa::Unbundler().add(sent.substr(1), take)));
-  const auto refuse = [](std::string_view) { return absl::AbortedError("enough"); };
-  EXPECT_TRUE(absl::IsAborted(mesa::Unbundler().add(sent, refuse)));
 }
 
 TEST(Database, IndexesEachEntryAndKeepsTheOldOneOnFailure) {

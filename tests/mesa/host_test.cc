@@ -153,6 +153,32 @@ TEST_F(Anv, LosesOnePipelineToACrashAHangOrDamage) {
   EXPECT_TRUE(fs::is_empty(scratch));
 }
 
+TEST_F(Anv, FailsAPipelineWhoseEntriesMesaCannotWrite) {
+  const fs::path scratch = folder_ / "scratch";
+  mesa::Host host = host_for(profile_, "/", {.scratch = scratch});
+  build_entries(host, {&pipelines_[0], 1});
+  const fs::path cache = fs::directory_iterator(scratch)->path() / "work/cache/mesa_shader_cache";
+  fs::remove_all(cache);
+  write_file(cache, "in the way");
+  const mesa::Replayed failed = host.replay(pipelines_[2], always_wanted).value();
+  EXPECT_EQ(failed.outcome, ReplayReply::OUTCOME_FAILED);
+  EXPECT_THAT(failed.message, HasSubstr("cannot write its cache"));
+
+  fs::remove(cache);
+  EXPECT_EQ(keys_of(build_entries(host, pipelines_)), keys_of(build(pipelines_)));
+}
+
+TEST_F(Anv, RunsOnTheFarmsGlibcIfTheTreesIsOlder) {
+  const fs::path library = mesa::Shelf({"/"}, mesa_programs()).find(profile_)->library;
+  const fs::path tree = folder_ / "an old tree";
+  for (const char* name :
+       {"ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1", "libc.so.6", "libm.so.6"})
+    write_file(tree / "usr/lib" / name, "stable release version 2.17.");
+  fs::copy_file(library, tree / "usr/lib" / library.filename());
+  mesa::Host host = host_for(profile_, tree);
+  EXPECT_EQ(keys_of(build_entries(host, pipelines_)), keys_of(build(pipelines_)));
+}
+
 TEST_F(Lavapipe, IsWhatThisMachineDescribes) {
   const mesa::Description description = mesa::describe_drivers().value();
   ASSERT_FALSE(description.profiles.empty());
