@@ -222,6 +222,7 @@ TEST_F(Upkeep, ARepairMendsADamagedTableFile) {
 
   EXPECT_THAT(daemon.kiln({"fsck"}).out, HasSubstr(".sst is damaged"));
   EXPECT_THAT(daemon.kiln({"fsck", "--repair"}), succeeds());
+  EXPECT_TRUE(fs::exists(daemon.data_dir() / "store" / cache::kUsesFile));
   EXPECT_THAT(daemon.kiln({"fsck"}), succeeds());
   EXPECT_GT(stat("artifacts"), kResults / 2);
   EXPECT_THAT(daemon.kiln({"gc", "--budget", "500kB"}), succeeds());
