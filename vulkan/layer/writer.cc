@@ -114,6 +114,9 @@ class Writer::Queue : public std::enable_shared_from_this<Queue> {
 
   void run() {
     pthread_setname_np(pthread_self(), "kiln-capture");
+    // So that waking it never preempts the thread that is creating pipelines.
+    const sched_param priority{};
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &priority);
     absl::Status status;
     try {
       status = write_all();
