@@ -1,8 +1,10 @@
 #include "client/device/download.h"
 
+#include <lzma.h>
 #include <zstd.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "cache/pack/pack_writer.h"
 
@@ -20,27 +22,63 @@ absl::Status altered(const std::string& part) {
   return absl::PermissionDeniedError("the daemon sent " + part + " that the release does not have");
 }
 
-// Cuts a stream of zstd frames into blobs by the sizes that were signed, so none can grow past
+// Each takes what it can from the front of `input`, and fills what it can of `output` from its
+// front. False if the stream is damaged.
+using Decoder = std::function<bool(std::string_view& input, std::span<char>& output)>;
+
+Decoder make_zstd_decoder() {
+  const std::shared_ptr<ZSTD_DCtx> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  return [context](std::string_view& input, std::span<char>& output) {
+    ZSTD_inBuffer from{input.data(), input.size(), 0};
+    ZSTD_outBuffer to{output.data(), output.size(), 0};
+    const size_t outcome = ZSTD_decompressStream(context.get(), &to, &from);
+    input.remove_prefix(from.pos);
+    output = output.subspan(to.pos);
+    return !ZSTD_isError(outcome);
+  };
+}
+
+Decoder make_xz_decoder() {
+  constexpr uint64_t kMemoryLimit = uint64_t{64} << 20;
+  const std::shared_ptr<lzma_stream> stream(new lzma_stream{}, [](lzma_stream* ended) {
+    lzma_end(ended);
+    delete ended;
+  });
+  if (lzma_stream_decoder(stream.get(), kMemoryLimit, LZMA_CONCATENATED) != LZMA_OK)
+    throw std::bad_alloc();
+  return [stream](std::string_view& input, std::span<char>& output) {
+    stream->next_in = reinterpret_cast<const uint8_t*>(input.data());
+    stream->avail_in = input.size();
+    stream->next_out = reinterpret_cast<uint8_t*>(output.data());
+    stream->avail_out = output.size();
+    const lzma_ret outcome = lzma_code(stream.get(), LZMA_RUN);
+    input.remove_prefix(input.size() - stream->avail_in);
+    output = output.last(stream->avail_out);
+    // The second means only that it needs more input.
+    return outcome == LZMA_OK || outcome == LZMA_BUF_ERROR;
+  };
+}
+
+// Cuts a compressed stream into blobs by the sizes that were signed, so none can grow past
 // that.
 class FrameReader {
  public:
-  FrameReader(std::span<const Row> rows, std::span<const uint32_t> wanted, cache::PackDraft& draft)
-      : rows_(rows), wanted_(wanted), draft_(draft) {}
+  FrameReader(Decoder decode, std::span<const Row> rows, std::span<const uint32_t> wanted,
+              cache::PackDraft& draft)
+      : decode_(std::move(decode)), rows_(rows), wanted_(wanted), draft_(draft) {}
 
   size_t blobs_left() const { return wanted_.size(); }
 
   absl::Status add(std::string_view bytes) {
-    ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
     while (true) {
       // After the last there is room for one byte, so that any more content shows.
       blob_.resize(wanted_.empty() ? 1 : rows_[wanted_.front()].size);
-      ZSTD_outBuffer output{blob_.data(), blob_.size(), filled_};
-      if (!blob_.empty() && ZSTD_isError(ZSTD_decompressStream(context_.get(), &output, &input)))
-        return altered("content");
-      filled_ = output.pos;
-      if (filled_ == blob_.size()) {
+      std::span<char> room = std::span(blob_).subspan(filled_);
+      if (!room.empty() && !decode_(bytes, room)) return altered("content");
+      filled_ = blob_.size() - room.size();
+      if (room.empty()) {
         if (absl::Status status = take_blob(); !status.ok()) return status;
-      } else if (input.pos == input.size) {
+      } else if (bytes.empty()) {
         return draft_.flush();
       }
     }
@@ -56,11 +94,10 @@ class FrameReader {
     return absl::OkStatus();
   }
 
+  const Decoder decode_;
   const std::span<const Row> rows_;
   std::span<const uint32_t> wanted_;
   cache::PackDraft& draft_;
-  const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(),
-                                                                      ZSTD_freeDCtx};
   std::string blob_;
   size_t filled_ = 0;
 };
@@ -155,7 +192,8 @@ class Downloader {
     v1::DownloadRequest request;
     *request.mutable_edition() = name_;
     request.mutable_rows()->Add(positions.begin(), positions.end());
-    FrameReader reader(rows_, positions, draft);
+    FrameReader reader(name_.target().has_mesa() ? make_xz_decoder() : make_zstd_decoder(), rows_,
+                       positions, draft);
     absl::Status status = call<v1::Frames>(
         request, [&](const v1::Frames& frames) { return reader.add(frames.bytes()); });
     transfer_.downloaded_blobs += positions.size() - reader.blobs_left();

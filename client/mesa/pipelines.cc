@@ -70,10 +70,8 @@ absl::StatusOr<std::vector<size_t>> offer(Connection& connection, const v1::Offe
 // Reads one module at a time, as there may be more than memory holds.
 class ModulePieces {
  public:
-  ModulePieces(const std::string& title, std::vector<const Modules::value_type*> modules)
-      : modules_(std::move(modules)) {
-    message_.set_title(title);
-  }
+  ModulePieces(v1::UploadRequest header, std::vector<const Modules::value_type*> modules)
+      : modules_(std::move(modules)), message_(std::move(header)) {}
 
   const absl::Status& status() const { return status_; }
 
@@ -126,8 +124,8 @@ Pipelines read_pipelines(std::span<const CaptureFile> files) {
   return pipelines;
 }
 
-absl::Status store_modules(Connection& connection, const std::string& title,
-                           const Modules& modules) {
+absl::Status store_modules(Connection& connection, const std::string& title, const Modules& modules,
+                           const std::string& release) {
   std::vector<Digest> digests;
   digests.reserve(modules.size());
   for (const auto& [digest, read] : modules) digests.push_back(digest);
@@ -138,7 +136,10 @@ absl::Status store_modules(Connection& connection, const std::string& title,
 
   std::vector<const Modules::value_type*> wanted;
   for (const size_t position : *positions) wanted.push_back(&*modules.find(digests[position]));
-  ModulePieces pieces(title, std::move(wanted));
+  v1::UploadRequest first;
+  first.set_title(title);
+  first.set_release(release);
+  ModulePieces pieces(std::move(first), std::move(wanted));
   v1::Uploaded uploaded;
   const absl::Status sent =
       connection.call([&] { return pieces.next(); }, uploaded, absl::OkStatus);
@@ -167,7 +168,8 @@ absl::StatusOr<uint64_t> contribute(Connection& connection, const std::string& t
     *messages.with_room_for(one.message).add_pipelines() = one.message;
     for (const Digest& module : one.modules) modules.insert(*pipelines.modules.find(module));
   }
-  if (absl::Status status = store_modules(connection, title, modules); !status.ok()) return status;
+  if (absl::Status status = store_modules(connection, title, modules, release); !status.ok())
+    return status;
   const auto uploaded = connection.ask_in_pieces<v1::Uploaded>(messages.all());
   if (!uploaded.ok()) return uploaded.status();
   return uploaded->pipelines();

@@ -30,9 +30,9 @@ struct Pipelines {
 
 Pipelines read_pipelines(std::span<const CaptureFile> files);
 
-// They are not compiled.
-absl::Status store_modules(Connection& connection, const std::string& title,
-                           const Modules& modules);
+// They are not compiled. A device must name the release whose captures need them.
+absl::Status store_modules(Connection& connection, const std::string& title, const Modules& modules,
+                           const std::string& release = "");
 
 // Adds them to a release's captures. Returns how many were new to it.
 absl::StatusOr<uint64_t> contribute(Connection& connection, const std::string& title,

@@ -91,6 +91,14 @@ absl::StatusOr<v1::Uploaded> Captures::upload(const UploadStream& stream) {
   const absl::StatusOr<cache::Title> title = cache::Title::parse(message.title());
   if (!title.ok()) return title.status();
   const std::string release = message.release();
+  // A device may store modules only for captures that a release will take.
+  if (release.empty()) {
+    if (absl::Status status = stream.may_publish(); !status.ok()) return status;
+  } else {
+    const absl::StatusOr<ReleaseRecord> record = catalogue_.find_release(*title, release);
+    if (absl::Status status = record.ok() ? check_room(*record) : record.status(); !status.ok())
+      return status;
+  }
 
   v1::Uploaded uploaded;
   std::string unfinished;

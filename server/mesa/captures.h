@@ -16,6 +16,7 @@ struct UploadStream {
   std::function<bool()> is_cancelled;
   // Fails if the client may not cause that many.
   std::function<absl::Status(uint64_t)> spend_compiles;
+  std::function<absl::Status()> may_publish;
 };
 
 // For any number of threads.

@@ -16,8 +16,8 @@ class MesaService final : public v1::Mesa::Service {
 
   grpc::Status RegisterProfile(Context* context, const v1::RegisterProfileRequest* request,
                                v1::Registration* registration) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      const auto added = farm_.profiles().add(title, request->profile());
+    return calls_.run(context, *request, [&](Call& call) {
+      const auto added = farm_.profiles().add(call.title(), request->profile());
       return added.ok() ? respond<v1::Registration>(with_problem(*added), *registration)
                         : added.status();
     });
@@ -25,8 +25,8 @@ class MesaService final : public v1::Mesa::Service {
 
   grpc::Status ListProfiles(Context* context, const v1::ListProfilesRequest* request,
                             grpc::ServerWriter<v1::Registration>* writer) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      const auto listed = farm_.profiles().list(title);
+    return calls_.run(context, *request, [&](Call& call) {
+      const auto listed = farm_.profiles().list(call.title());
       if (!listed.ok()) return listed.status();
       for (const v1::Registration& one : *listed) writer->Write(with_problem(one));
       return absl::OkStatus();
@@ -35,26 +35,24 @@ class MesaService final : public v1::Mesa::Service {
 
   grpc::Status RetireProfile(Context* context, const v1::RetireProfileRequest* request,
                              v1::Registration* registration) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      return respond(farm_.profiles().retire(title, request->sha256()), *registration);
+    return calls_.run(context, *request, [&](Call& call) {
+      return respond(farm_.profiles().retire(call.title(), request->sha256()), *registration);
     });
   }
 
   grpc::Status Prepare(Context* context, const v1::PrepareRequest* request,
                        v1::Preparation* preparation) override {
     return calls_.run(context, *request, [&](Call& call) {
-      const absl::StatusOr<cache::Title> title = cache::Title::parse(request->title());
-      if (!title.ok()) return title.status();
       // A build serves the whole fleet, so the device that happens to start it pays for one.
       const auto permit = [&] { return call.spend_compiles(1); };
-      return respond(farm_.prepare(*title, *request, permit), *preparation);
+      return respond(farm_.prepare(call.title(), *request, permit), *preparation);
     });
   }
 
   grpc::Status Offer(Context* context, const v1::OfferRequest* request,
                      v1::Wanted* wanted) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      return respond(farm_.captures().offer(title, *request), *wanted);
+    return calls_.run(context, *request, [&](Call& call) {
+      return respond(farm_.captures().offer(call.title(), *request), *wanted);
     });
   }
 
@@ -64,27 +62,20 @@ class MesaService final : public v1::Mesa::Service {
       const UploadStream stream{
           .read = [&](v1::UploadRequest& request) { return call.read(*reader, request); },
           .is_cancelled = [&] { return call.is_cancelled(); },
-          .spend_compiles = [&](uint64_t count) { return call.spend_compiles(count); }};
+          .spend_compiles = [&](uint64_t count) { return call.spend_compiles(count); },
+          .may_publish = [&] { return call.caller().may(v1::ROLE_SUBMIT, call.title()); }};
       return respond(farm_.captures().upload(stream), *uploaded);
     });
   }
 
   grpc::Status ForgetCaptures(Context* context, const v1::ForgetCapturesRequest* request,
                               v1::Forgotten* forgotten) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      return respond(farm_.captures().forget(title, request->release()), *forgotten);
+    return calls_.run(context, *request, [&](Call& call) {
+      return respond(farm_.captures().forget(call.title(), request->release()), *forgotten);
     });
   }
 
  private:
-  grpc::Status for_title(Context* context, const auto& request,
-                         absl::FunctionRef<absl::Status(const cache::Title&)> body) {
-    return calls_.run(context, request, [&](Call&) {
-      const absl::StatusOr<cache::Title> title = cache::Title::parse(request.title());
-      return title.ok() ? body(*title) : title.status();
-    });
-  }
-
   v1::Registration with_problem(v1::Registration registration) const {
     registration.set_problem(std::string(farm_.check_driver(registration).message()));
     return registration;

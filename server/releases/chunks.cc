@@ -53,6 +53,23 @@ absl::Status damaged_release() {
   return absl::DataLossError("the release is damaged in the store; run `kiln fsck`");
 }
 
+absl::Status for_each_blob(const cache::Store& store, std::span<const cache::Row> rows,
+                           absl::FunctionRef<absl::Status(const cache::Row&)> visit) {
+  constexpr size_t kBlobsAhead = 256;
+  while (!rows.empty()) {
+    const std::span<const cache::Row> some = rows.first(std::min(rows.size(), kBlobsAhead));
+    rows = rows.subspan(some.size());
+    std::vector<std::string> names;
+    names.reserve(some.size());
+    for (const cache::Row& row : some) names.push_back(cache::blob_name(row.blob.view()));
+    store.prefetch(names);
+    for (const cache::Row& row : some) {
+      if (absl::Status status = visit(row); !status.ok()) return status;
+    }
+  }
+  return absl::OkStatus();
+}
+
 void erase_builds(internal::ReleaseRecord& release,
                   absl::FunctionRef<bool(const internal::BuildRecord&)> is_chosen) {
   auto& builds = *release.mutable_builds();

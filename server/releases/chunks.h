@@ -95,6 +95,10 @@ absl::Status for_each_chunk(const cache::Store& store, const internal::Chunks& c
   return absl::OkStatus();
 }
 
+// The same for rows whose blobs `visit` will read, which a cluster then fetches many at a time.
+absl::Status for_each_blob(const cache::Store& store, std::span<const cache::Row> rows,
+                           absl::FunctionRef<absl::Status(const cache::Row&)> visit);
+
 inline bool is_for_mesa(const internal::BuildRecord& build) {
   return build.summary().edition().target().has_mesa();
 }

@@ -1,10 +1,10 @@
 #include "server/releases/downloads.h"
 
-#include <zstd.h>
-
+#include <deque>
 #include <set>
 
 #include "proto/protocol.h"
+#include "server/mesa/bundles.h"
 #include "server/releases/chunks.h"
 
 namespace kiln::server {
@@ -77,62 +77,52 @@ absl::Status send_changes(auto old_rows, RowReader new_rows, Send<v1::IndexChang
   return send(changes);
 }
 
-// Sends blobs as Frames describes.
+// Sends blobs as Frames describes, in groups of about a bundle's size.
 class FrameSender {
  public:
-  FrameSender(const cache::Store& store, const v1::Edition& edition, Send<v1::Frames> send)
-      : store_(store), send_(send) {
-    if (!edition.target().has_mesa()) return;
-    one_frame_.reset(ZSTD_createCCtx());
-    ZSTD_CCtx_setParameter(one_frame_.get(), ZSTD_c_compressionLevel, kOneFrameLevel);
-    ZSTD_CCtx_setParameter(one_frame_.get(), ZSTD_c_windowLog, kOneFrameWindowBits);
-  }
+  FrameSender(const cache::Store& store, Bundles& bundles, const v1::Edition& edition,
+              Send<v1::Frames> send)
+      : store_(store), bundles_(bundles), edition_(edition), send_(send) {}
 
-  absl::Status add(const cache::Digest& blob) {
-    names_.push_back(cache::blob_name(blob.view()));
-    return names_.size() < kBlobsAhead ? absl::OkStatus() : read_named();
+  absl::Status add(const Row& row) {
+    group_.push_back(row);
+    group_bytes_ += sizeof row + row.size;
+    return group_bytes_ < Bundles::kBundleBytes ? absl::OkStatus()
+                                                : close_group(Bundles::kMadeAtOnce - 1);
   }
 
   absl::Status finish() {
-    absl::Status status = read_named();
-    if (status.ok() && one_frame_) status = compress("", ZSTD_e_end);
+    const absl::Status status = close_group(0);
     return status.ok() ? send(std::move(pending_)) : status;
   }
 
  private:
-  static constexpr size_t kBlobsAhead = 256;
-  static constexpr int kOneFrameLevel = 9;
-  static constexpr int kOneFrameWindowBits = 24;
-
-  absl::Status read_named() {
-    store_.prefetch(names_);
-    for (const std::string& name : std::exchange(names_, {})) {
-      const std::string_view digest = std::string_view(name).substr(1);
-      const auto bytes = one_frame_ ? store_.read_blob(digest) : store_.read_frame(digest);
-      if (!bytes) return bytes.failure(damaged_release());
-      absl::Status status = one_frame_ ? compress(*bytes, ZSTD_e_continue) : absl::OkStatus();
-      if (!one_frame_) pending_ += *bytes;
-      if (pending_.size() > protocol::kPieceBytes) {
-        pending_ = std::string(protocol::send_leading_pieces(pending_, [&](std::string piece) {
-          if (status.ok()) status = send(std::move(piece));
-        }));
-      }
-      if (!status.ok()) return status;
+  absl::Status close_group(size_t bundles_ahead) {
+    cache::Rows rows = std::exchange(group_, {});
+    group_bytes_ = 0;
+    if (!edition_.target().has_mesa()) {
+      return for_each_blob(store_, rows, [&](const Row& row) {
+        const cache::Found<std::string> frame = store_.read_frame(row.blob.view());
+        return frame ? append(*frame) : frame.failure(damaged_release());
+      });
+    }
+    if (!rows.empty()) started_.push_back(bundles_.start(edition_.title(), std::move(rows)));
+    for (; started_.size() > bundles_ahead; started_.pop_front()) {
+      const absl::StatusOr<std::string>& bundle = started_.front().get();
+      if (absl::Status status = bundle.ok() ? append(*bundle) : bundle.status(); !status.ok())
+        return status;
     }
     return absl::OkStatus();
   }
 
-  absl::Status compress(std::string_view bytes, ZSTD_EndDirective directive) {
-    ZSTD_inBuffer input{bytes.data(), bytes.size(), 0};
-    buffer_.resize(ZSTD_CStreamOutSize());
-    size_t left = 0;
-    do {
-      ZSTD_outBuffer output{buffer_.data(), buffer_.size(), 0};
-      left = ZSTD_compressStream2(one_frame_.get(), &output, &input, directive);
-      if (ZSTD_isError(left)) return absl::InternalError(ZSTD_getErrorName(left));
-      pending_.append(buffer_.data(), output.pos);
-    } while (directive == ZSTD_e_end ? left != 0 : input.pos < input.size);
-    return absl::OkStatus();
+  absl::Status append(const std::string& bytes) {
+    pending_ += bytes;
+    if (pending_.size() <= protocol::kPieceBytes) return absl::OkStatus();
+    absl::Status status;
+    pending_ = std::string(protocol::send_leading_pieces(pending_, [&](std::string piece) {
+      if (status.ok()) status = send(std::move(piece));
+    }));
+    return status;
   }
 
   absl::Status send(std::string bytes) const {
@@ -142,11 +132,12 @@ class FrameSender {
   }
 
   const cache::Store& store_;
+  Bundles& bundles_;
+  const v1::Edition& edition_;
   const Send<v1::Frames> send_;
-  // Null if each blob goes as it is stored.
-  std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> one_frame_{nullptr, ZSTD_freeCCtx};
-  std::vector<std::string> names_;
-  std::string buffer_;
+  cache::Rows group_;
+  size_t group_bytes_ = 0;
+  std::deque<Bundles::Bundle> started_;
   std::string pending_;
 };
 
@@ -200,20 +191,20 @@ absl::Status send_index(const Catalogue& catalogue, const v1::GetIndexRequest& r
   return send_changes(HeldRows(), rows, send);
 }
 
-absl::Status send_blobs(const Catalogue& catalogue, const v1::DownloadRequest& request,
-                        Send<v1::Frames> send) {
+absl::Status send_blobs(const Catalogue& catalogue, Bundles& bundles,
+                        const v1::DownloadRequest& request, Send<v1::Frames> send) {
   const absl::StatusOr<BuildRecord> build = find_located(catalogue, request.edition());
   if (!build.ok()) return build.status();
   const cache::Store& store = catalogue.store();
   RowReader rows(store, *build);
-  FrameSender sender(store, build->summary().edition(), send);
+  FrameSender sender(store, bundles, build->summary().edition(), send);
   for (uint64_t least = 0; const uint32_t position : request.rows()) {
     if (position < least || position >= rows.size()) {
       return absl::InvalidArgumentError("the rows must ascend, and lie in the index");
     }
     least = uint64_t{position} + 1;
     const absl::StatusOr<Row> row = rows.at(position);
-    const absl::Status status = row.ok() ? sender.add(row->blob) : row.status();
+    const absl::Status status = row.ok() ? sender.add(*row) : row.status();
     if (!status.ok()) return status;
   }
   return sender.finish();

@@ -9,6 +9,8 @@
 
 namespace kiln::server {
 
+class Bundles;
+
 // Fails once the client has gone.
 template <typename Message>
 using Send = absl::FunctionRef<absl::Status(const Message&)>;
@@ -17,8 +19,8 @@ absl::StatusOr<v1::Location> locate(const Catalogue& catalogue, const KeyRing& k
                                     const v1::LocateRequest& request);
 absl::Status send_index(const Catalogue& catalogue, const v1::GetIndexRequest& request,
                         Send<v1::IndexChanges> send);
-absl::Status send_blobs(const Catalogue& catalogue, const v1::DownloadRequest& request,
-                        Send<v1::Frames> send);
+absl::Status send_blobs(const Catalogue& catalogue, Bundles& bundles,
+                        const v1::DownloadRequest& request, Send<v1::Frames> send);
 
 // What those last two would send to a device that has the other release.
 absl::StatusOr<v1::Step> measure_step(const Catalogue& catalogue,

@@ -5,5 +5,5 @@ kiln_test(mesa_fleet_test SOURCES lavapipe_test.cc
 add_dependencies(mesa_fleet_test kiln-replay kiln_layer)
 
 kiln_test(mesa_corpus_test CORPUS SOURCES corpus_test.cc
-  USES kiln_mesa_client kiln_mesa_testing kiln_test_daemon absl::strings)
+  USES kiln_mesa_client kiln_mesa_testing kiln_test_servers absl::strings)
 add_dependencies(mesa_corpus_test kiln_layer)

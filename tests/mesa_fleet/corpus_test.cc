@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "client/mesa/profiles.h"
+#include "tests/cluster/cluster.h"
 #include "tests/mesa/peers.h"
 #include "tests/mesa_fleet/mesa_farm.h"
 #include "tests/support/test_data.h"
@@ -109,6 +110,31 @@ TEST_F(PeerFarm, VkcubeStartsWithHitsAndNoMisses) {
   const Statistics warm = play(clean, {});
   EXPECT_GT(warm.hits, 0);
   EXPECT_EQ(warm.misses, 0);
+}
+
+TEST_F(Cluster, ReplaysOnAWorkerAndServesFromAnyFrontEnd) {
+  KILN_SKIP_WITHOUT_CORPUS();
+  const MesaDevice driver = MesaDevice::peer("anv-skl");
+  if (!driver.exists()) GTEST_SKIP() << "the peers are not set up";
+  const std::string profile = files.write("profile.json", client::write_profile(driver.profile()));
+  const Arguments drivers = {"--mesa-drivers", peer_trees()};
+  const Daemon front({.flags = flags_of("front", drivers)});
+  const Daemon worker({.flags = flags_of("worker", drivers)});
+  const Daemon other_front({.flags = flags_of("front")});
+
+  const std::vector<fs::path> captures = {
+      files_ending(test_data_dir() / "corpus", "pipelines.f93c6e96adcd7946.1.foz").at(0)};
+  ASSERT_THAT(front.kiln({"publish", "1", captures[0], "--target", "mesa", "--channel", "stable"}),
+              succeeds());
+  ASSERT_THAT(front.kiln({"device", "add", profile}), succeeds());
+  const Device device(other_front);
+  ASSERT_THAT(device.kiln({"sync", "--target", profile}), succeeds());
+  const std::vector<internal::ReplayRequest> requests = requests_in(captures);
+  EXPECT_EQ(driver.look_up(requests, device.environment(),
+                           {built_program("kiln"), "exec", "--target", profile, "--"}),
+            (Verdicts{{Verdict::kCreated, requests.size()}}));
+  EXPECT_THAT(other_front.kiln({"fsck"}), succeeds());
+  EXPECT_THAT(other_front.kiln({"device", "retire", profile}), succeeds());
 }
 
 }  // namespace
