@@ -92,6 +92,15 @@ absl::Status write(const Database& database, const PackFile& pack) {
   return status;
 }
 
+// With what Mesa saved there for itself, which it would never evict.
+void remove_if_unused(const fs::path& driver_folder) {
+  std::error_code error;
+  for (const fs::directory_entry& file : fs::directory_iterator(driver_folder, error)) {
+    if (file.path().extension() == ".stamp") return;
+  }
+  fs::remove_all(driver_folder, error);
+}
+
 // Mesa needs to write beside the databases. A user who may not gets a folder of links to them.
 absl::StatusOr<fs::path> link_for_user(std::span<const Database> databases) {
   const fs::path own = cache::user_folder();
@@ -163,7 +172,9 @@ absl::Status remove_other_drivers(const Folder& folder, const cache::Title& titl
     };
     if (edition.target().has_mesa() && edition.title() == title.name() &&
         std::ranges::none_of(targets, is_its)) {
+      const std::vector<fs::path> files = folder.database_files(path);
       status = folder.remove(path);
+      if (!files.empty()) remove_if_unused(files.front().parent_path());
     }
   }
   return status;

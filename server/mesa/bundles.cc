@@ -17,6 +17,9 @@ constexpr size_t kOverheadBytes = size_t{256} << 10;
 absl::StatusOr<std::string> compress(const std::string& content) {
   lzma_options_lzma options{};
   lzma_lzma_preset(&options, LZMA_PRESET_DEFAULT);
+  // Entries are mostly 32-bit words, not text.
+  options.lc = 0;
+  options.lp = 2;
   options.dict_size = std::clamp<size_t>(content.size(), LZMA_DICT_SIZE_MIN, Bundles::kBundleBytes);
   std::array<lzma_filter, 2> filters = {{{LZMA_FILTER_LZMA2, &options}, {LZMA_VLI_UNKNOWN}}};
   std::string stream(lzma_stream_buffer_bound(content.size()), '\0');
