@@ -33,6 +33,10 @@ struct StoredModule {
     auto origins =
         store.list_records<Origin>(cache::Table::kOrigins, query.title, record->normal_sha256());
     if (!origins.ok()) return origins.status();
+    // Only so many are listed, and the one that a link names must be among them.
+    const std::string key = Digest::from_hex(query["key"], "key").value_or(Digest()).bytes();
+    const auto named = std::ranges::find(*origins, key, &Origin::key);
+    if (named != origins->end()) std::iter_swap(origins->begin(), named);
     return StoredModule{*file, *record, *std::move(origins)};
   }
 

@@ -87,9 +87,9 @@ function failures(list) {
 
 export const shader = {
   name: ({module = ''}, data) => data?.labels[0] ?? `Shader ${format.digest(module)}`,
-  async load({title, module, release}) {
+  async load({title, module, release, key}) {
     for (const [id, listing] of listings) if (listing.error) listings.delete(id);
-    const data = await ask('shader', {title, module, release});
+    const data = await ask('shader', {title, module, release, key});
     data.results.sort((a, b) => b.is_current - a.is_current || describe(a).localeCompare(describe(b)));
     return data;
   },
