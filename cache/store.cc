@@ -273,7 +273,7 @@ absl::Status Store::read_rows(const std::string& prefix,
 
 absl::StatusOr<std::vector<Title>> Store::list_titles(Table table) const {
   std::set<Title> titles;
-  const absl::Status status = list_rows(prefix_of(table), [&](const Database::Entry& row) {
+  absl::Status status = list_rows(prefix_of(table), [&](const Database::Entry& row) {
     titles.insert(title_of(row.name));
     return absl::OkStatus();
   });

@@ -21,8 +21,8 @@ class Found : public std::optional<T> {
   // Unavailable, if the bucket or NATS did not answer. Never on one machine.
   const absl::Status& outage() const { return outage_; }
   // Why there is no value: the outage, or else what the caller makes of an absence.
-  absl::Status failure(absl::Status if_absent) const {
-    return outage_.ok() ? std::move(if_absent) : outage_;
+  absl::Status failure(const absl::Status& if_absent) const {
+    return outage_.ok() ? if_absent : outage_;
   }
 
  private:

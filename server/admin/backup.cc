@@ -3,6 +3,7 @@
 #include <absl/strings/str_cat.h>
 
 #include <cstring>
+#include <ranges>
 
 #include "proto/protocol.h"
 
@@ -69,9 +70,9 @@ absl::Status for_each_shared_row(cache::SharedRows& shared, VisitRow visit) {
   const absl::StatusOr<std::unique_ptr<cache::Lock>> upkeep = shared.lock_for_upkeep();
   if (!upkeep.ok()) return upkeep.status();
   std::vector<std::vector<std::string>> pages;
-  for (auto info = cache::kTables.rbegin(); info != cache::kTables.rend(); ++info) {
+  for (const cache::TableInfo& info : std::views::reverse(cache::kTables)) {
     uint64_t bytes = kWriteBytes;
-    absl::Status status = shared.list(prefix_of(info->table), [&](const auto& row) {
+    absl::Status status = shared.list(prefix_of(info.table), [&](const auto& row) {
       if (bytes >= kWriteBytes) {
         pages.emplace_back();
         bytes = 0;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 #include <set>
 
 #include "cache/identity.h"
@@ -49,9 +50,9 @@ class Remover {
   }
 
   void erase_roots(const cache::Title& title) {
-    for (auto info = cache::kTables.rbegin(); info != cache::kTables.rend(); ++info) {
-      if (info->keeping != Keeping::kRoot) continue;
-      for_each(row_name(info->table, title), [&](const Entry& row) { erase(row); });
+    for (const cache::TableInfo& info : std::views::reverse(cache::kTables)) {
+      if (info.keeping != Keeping::kRoot) continue;
+      for_each(row_name(info.table, title), [&](const Entry& row) { erase(row); });
     }
     flush();
   }

@@ -92,7 +92,7 @@ class SharedSite final : public Site {
   absl::StatusOr<uint64_t> bytes() const override {
     uint64_t total = 0;
     for (const cache::TableInfo& info : cache::kTables) {
-      const absl::Status status = list(prefix_of(info.table), [&](const Entry& row) {
+      absl::Status status = list(prefix_of(info.table), [&](const Entry& row) {
         total += row.bytes;
         return absl::OkStatus();
       });

@@ -27,7 +27,7 @@ absl::Status Copies::refresh() {
     return absl::OkStatus();
   }
   next_try_ = std::chrono::steady_clock::now() + std::chrono::seconds(30);
-  const absl::Status status = drop_strays();
+  absl::Status status = drop_strays();
   if (!status.ok() || !strays_.empty()) return status;
   return cache::replace_file(generation_file_, generation_);
 }
@@ -75,7 +75,7 @@ absl::StatusOr<absl::flat_hash_set<cache::RowId>> Copies::find_needed(const cach
   const auto need = [&](const std::string& name) { needed.insert(cache::id_of(name)); };
   for (const cache::TableInfo& info : cache::kTables) {
     if (info.keeping != Keeping::kCached) continue;
-    const absl::Status status = store_.database().list(prefix_of(info.table), [&](const auto& row) {
+    absl::Status status = store_.database().list(prefix_of(info.table), [&](const auto& row) {
       if (eraser.is_in_use(row.name) || store_.uses().is_reserved(row.name)) {
         need(std::string(row.name));
         for_each_reference(store_, row.name, need);

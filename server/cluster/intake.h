@@ -29,7 +29,7 @@ class Intake {
 
   // `take` runs on a thread of the intake's.
   absl::Status open(Take take);
-  // What has been asked for may still arrive. Handing that back would count as one of its tries.
+  // What has been asked for may still arrive.
   void stop_taking();
   void set_paused(bool is_paused);
   // Whether it holds nothing, and nothing more can arrive.
@@ -40,6 +40,8 @@ class Intake {
   void start(Ticket ticket);
   void acknowledge(Ticket ticket) { settle(ticket, "+ACK"); }
   void hand_back(Ticket ticket) { settle(ticket, "-NAK"); }
+  // Hands it back after a second.
+  void put_off(Ticket ticket) { settle(ticket, R"(-NAK {"delay":1000000000})"); }
 
   Room used() const;
 

@@ -195,39 +195,56 @@ class NatsQueue final : public JobQueue {
       bucket_.erase(std::array{kParcelPrefix + letter.parcel()}).IgnoreError();
   }
 
-  // Fetching a parcel must not hold up the letters behind it.
-  void open_letter(std::string_view data, std::function<void(Letter&)> read) {
+  static Letter read_letter(std::string_view data) {
     Letter letter;
     letter.ParseFromArray(data.data(), static_cast<int>(data.size()));
-    if (!letter.has_parcel()) return read(letter);
-    openers_.submit([letter, read = std::move(read)]() mutable { read(letter); });
+    return letter;
   }
 
+  // The count of deliveries cannot tell, as it also rises while NATS elects a leader. So each node
+  // but the first leaves its name in the bucket, and those that have since fallen silent count.
+  absl::Status check_tries(const Letter& order, uint64_t deliveries) {
+    if (deliveries == 1) return absl::OkStatus();
+    const std::string prefix =
+        absl::StrCat(kParcelPrefix, order.sender(), ".", order.number(), ".");
+    uint32_t silent = 1;
+    const absl::Status status = bucket_.list(prefix, [&](const cache::s3::Bucket::Listed& mark) {
+      const std::string taker = mark.key.substr(prefix.size());
+      const std::lock_guard lock(mutex_);
+      silent += taker != node_ && !nodes_.contains(taker);
+      return absl::OkStatus();
+    });
+    if (silent < options_.tries) return status.ok() ? bucket_.put({prefix + node_, ""}) : status;
+    return absl::InternalError(
+        absl::StrCat("the job was given to ", silent, " worker nodes in turn, and none answered"));
+  }
+
+  // A wait for the bucket must not hold up the letters behind it.
   void receive_order(Intake& lane, Intake::Ticket ticket, std::string_view data,
                      uint64_t deliveries) {
-    open_letter(data, [this, &lane, ticket, deliveries](Letter& letter) {
-      if (letter.sender().empty()) return lane.acknowledge(ticket);
-      // The cap is not JetStream's, which would drop the order and leave its sender waiting.
-      absl::StatusOr<std::string> order =
-          deliveries <= options_.tries
-              ? content_of(letter)
-              : absl::InternalError(absl::StrCat("the job was given to ", options_.tries,
-                                                 " worker nodes in turn, and none answered"));
-      Answer answer = [this, &lane, ticket, letter](absl::StatusOr<std::string> body) {
-        if (absl::IsCancelled(body.status())) return lane.hand_back(ticket);
-        couriers_.submit([this, &lane, ticket, letter, body = std::move(body)]() mutable {
-          if (!reply(letter, std::move(body)).ok()) return lane.hand_back(ticket);
-          lane.acknowledge(ticket);
-          discard_parcel(letter);
-        });
-      };
-      if (!order.ok()) return answer(order.status());
-      const absl::Duration waited = absl::Now() - absl::FromUnixMicros(letter.sent());
-      take_({.order = *std::move(order),
-             .waited = absl::ToChronoMicroseconds(std::max(waited, absl::ZeroDuration())),
-             .started = [&lane, ticket] { lane.start(ticket); },
-             .answer = std::move(answer)});
-    });
+    Letter letter = read_letter(data);
+    if (letter.sender().empty()) return lane.acknowledge(ticket);
+    if (deliveries == 1 && !letter.has_parcel()) return deliver(lane, ticket, letter, deliveries);
+    openers_.submit([=, this, &lane]() mutable { deliver(lane, ticket, letter, deliveries); });
+  }
+
+  void deliver(Intake& lane, Intake::Ticket ticket, Letter& letter, uint64_t deliveries) {
+    const absl::Status may_try = check_tries(letter, deliveries);
+    absl::StatusOr<std::string> order = may_try.ok() ? content_of(letter) : may_try;
+    Answer answer = [this, &lane, ticket, letter](absl::StatusOr<std::string> body) {
+      if (absl::IsCancelled(body.status())) return lane.hand_back(ticket);
+      couriers_.submit([this, &lane, ticket, letter, body = std::move(body)]() mutable {
+        if (!reply(letter, std::move(body)).ok()) return lane.put_off(ticket);
+        lane.acknowledge(ticket);
+        discard_parcel(letter);
+      });
+    };
+    if (!order.ok()) return answer(order.status());
+    const absl::Duration waited = absl::Now() - absl::FromUnixMicros(letter.sent());
+    take_({.order = *std::move(order),
+           .waited = absl::ToChronoMicroseconds(std::max(waited, absl::ZeroDuration())),
+           .started = [&lane, ticket] { lane.start(ticket); },
+           .answer = std::move(answer)});
   }
 
   absl::Status reply(const Letter& order, absl::StatusOr<std::string> body) {
@@ -242,11 +259,15 @@ class NatsQueue final : public JobQueue {
   }
 
   void receive_answer(Intake::Ticket ticket, std::string_view data) {
-    open_letter(data, [this, ticket](Letter& letter) {
+    Letter letter = read_letter(data);
+    const bool has_parcel = letter.has_parcel();
+    auto open = [this, ticket, letter = std::move(letter)]() mutable {
       conclude(letter.number(), content_of(letter));
       answers_->acknowledge(ticket);
       discard_parcel(letter);
-    });
+    };
+    if (!has_parcel) return open();
+    openers_.submit(std::move(open));
   }
 
   // Only the first answer counts.

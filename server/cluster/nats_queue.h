@@ -9,7 +9,7 @@
 
 namespace kiln::server {
 
-// Where the bucket holds what is too large for a message, and for how long it may be needed.
+// Where the bucket holds what belongs to single jobs, and for how long that may be needed.
 constexpr const char* kParcelPrefix = "parcels/";
 constexpr std::chrono::hours kLongestJob(6);
 
