@@ -36,7 +36,7 @@ absl::StatusOr<internal::WorkerReply> WorkerProcess::call(const internal::Worker
         absl::StrCat("cannot start ", options_.program.string(), ": ", started.message()));
   }
   internal::WorkerReply reply;
-  const absl::Status status = process_.exchange(
+  absl::Status status = process_.exchange(
       &request, reply, {options_.time_limit, options_.memory_limit_mib}, still_wanted);
   if (!status.ok()) return status;
   return reply;

@@ -106,7 +106,8 @@ void wait_for_writers() {
 }
 
 KILN_INTERPOSED int open64(const char* path, int flags, ...) {
-  KILN_LAST_ARGUMENT(mode_t, mode, flags);
+  mode_t mode = 0;
+  KILN_ARGUMENT_AFTER(flags, mode);
   const int file = KILN_NEXT(open64)(in_devices_drirc(path).c_str(), flags, mode);
   const int error = errno;
   note_opening(path, flags, file >= 0);

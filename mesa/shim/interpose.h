@@ -16,11 +16,11 @@
     return next;                                                                           \
   }()
 
-// Declares `name`, and reads the one argument after `last` into it.
-#define KILN_LAST_ARGUMENT(Type, name, last) \
-  va_list rest;                              \
-  va_start(rest, last);                      \
-  auto name = va_arg(rest, Type);            \
+// Reads the argument that follows `last`, in a variadic function.
+#define KILN_ARGUMENT_AFTER(last, into)  \
+  va_list rest;                          \
+  va_start(rest, last);                  \
+  (into) = va_arg(rest, decltype(into)); \
   va_end(rest)
 
 namespace kiln::mesa {

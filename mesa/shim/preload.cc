@@ -101,7 +101,8 @@ KILN_INTERPOSED void drmFreeDevices(drmDevicePtr*, int) {}
 // NOLINTEND(readability-identifier-naming)
 
 KILN_INTERPOSED int open64(const char* path, int flags, ...) {
-  KILN_LAST_ARGUMENT(mode_t, mode, flags);
+  mode_t mode = 0;
+  KILN_ARGUMENT_AFTER(flags, mode);
   return is_node(path) ? gpu()->open() : KILN_NEXT(open64)(path, flags, mode);
 }
 
@@ -114,7 +115,8 @@ KILN_INTERPOSED int stat64(const char* path, struct ::stat64* status) noexcept {
 }
 
 KILN_INTERPOSED int ioctl(int descriptor, unsigned long request, ...) noexcept {
-  KILN_LAST_ARGUMENT(void*, argument, request);
+  void* argument = nullptr;
+  KILN_ARGUMENT_AFTER(request, argument);
   if (_IOC_TYPE(request) != DRM_IOCTL_BASE || !is_node(descriptor))
     return KILN_NEXT(ioctl)(descriptor, request, argument);
   const int error = gpu()->control(request, argument);

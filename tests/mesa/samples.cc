@@ -2,6 +2,7 @@
 
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_format.h>
+#include <absl/strings/substitute.h>
 
 #include <nlohmann/json.hpp>
 
@@ -74,20 +75,24 @@ std::string sample_capture() {
         gl_Position = vec4(at * 4 - 1, 0, 1);
       })");
 
-  const std::string image = "layout(binding = 1) uniform sampler2D image;";
-  for (const std::string colour : {"texture(image, at)", "sin(texture(image, at))"}) {
-    graphics["stages"] = {
-        vertex, capture.add_stage(Stage::kFragment, VK_SHADER_STAGE_FRAGMENT_BIT, image + R"(
-            layout(location = 0) in vec2 at;
-            layout(location = 0) out vec4 colour;
-            void main() { colour = )" + colour + "; }")};
+  constexpr absl::string_view kFragment = R"(
+      layout(binding = 1) uniform sampler2D image;
+      layout(location = 0) in vec2 at;
+      layout(location = 0) out vec4 colour;
+      void main() { colour = $0; })";
+  for (const char* colour : {"texture(image, at)", "sin(texture(image, at))"}) {
+    graphics["stages"] = {vertex, capture.add_stage(Stage::kFragment, VK_SHADER_STAGE_FRAGMENT_BIT,
+                                                    absl::Substitute(kFragment, colour))};
     capture.add(FozTag::kGraphicsPipeline, "graphicsPipelines", graphics);
   }
-  for (const std::string value : {"cos(value)", "textureLod(image, value.xy, 0)"}) {
-    const json stage = capture.add_stage(Stage::kCompute, VK_SHADER_STAGE_COMPUTE_BIT, image + R"(
-        layout(local_size_x = 64) in;
-        layout(binding = 0) buffer Data { vec4 value; };
-        void main() { value = )" + value + "; }");
+  constexpr absl::string_view kCompute = R"(
+      layout(local_size_x = 64) in;
+      layout(binding = 0) buffer Data { vec4 value; };
+      layout(binding = 1) uniform sampler2D image;
+      void main() { value = $0; })";
+  for (const char* value : {"cos(value)", "textureLod(image, value.xy, 0)"}) {
+    const json stage = capture.add_stage(Stage::kCompute, VK_SHADER_STAGE_COMPUTE_BIT,
+                                         absl::Substitute(kCompute, value));
     capture.add(FozTag::kComputePipeline, "computePipelines",
                 {{"flags", 0}, {"layout", layout}, {"stage", stage}});
   }
