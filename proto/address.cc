@@ -49,9 +49,16 @@ absl::StatusOr<Address> Address::parse(const std::string& text) {
 }
 
 absl::StatusOr<std::vector<Address>> Address::parse_list(const std::string& text) {
-  // A socket's path may have commas of its own.
-  std::vector<std::string> items = {text};
-  if (!text.starts_with(kUnixScheme)) items = absl::StrSplit(text, ',');
+  std::vector<std::string> items;
+  for (const absl::string_view piece : absl::StrSplit(text, ',')) {
+    std::string item(piece);
+    // A socket's path may have commas of its own.
+    if (!items.empty() && items.back().starts_with(kUnixScheme) && !item.starts_with(kUnixScheme)) {
+      absl::StrAppend(&items.back(), ",", item);
+    } else {
+      items.push_back(std::move(item));
+    }
+  }
   std::vector<Address> addresses;
   for (const std::string& item : items) {
     absl::StatusOr<Address> address = parse(item);

@@ -52,8 +52,7 @@ class Service final : public v1::Kiln::Service {
 
   grpc::Status GetStats(grpc::ServerContext* context, const v1::GetStatsRequest* request,
                         v1::Stats* stats) override {
-    return calls_.run(context, *request,
-                      [&](Call& call) { return get_stats(call.caller(), *request, *stats); });
+    return calls_.run(context, *request, [&](Call& call) { return get_stats(call, *stats); });
   }
 
  private:
@@ -90,19 +89,15 @@ class Service final : public v1::Kiln::Service {
     return absl::OkStatus();
   }
 
-  absl::Status get_stats(const Caller& caller, const v1::GetStatsRequest& request,
-                         v1::Stats& stats) const {
-    const absl::StatusOr<cache::Title> title = cache::Title::parse(request.title());
-    if (!title.ok()) return title.status();
-
-    const cache::Store::Usage usage = store_.usage(*title);
-    stats.set_title(title->name());
+  absl::Status get_stats(const Call& call, v1::Stats& stats) const {
+    const cache::Store::Usage usage = store_.usage(call.title());
+    stats.set_title(call.title().name());
     stats.set_modules(usage.modules);
     stats.set_artifacts(usage.artifacts);
     stats.set_store_format(cache::kStoreFormat);
     stats.set_compiler(cache::compiler_identity().hex());
     // The rest would show what other titles are doing.
-    if (!caller.has_all_titles()) return absl::OkStatus();
+    if (!call.caller().has_all_titles()) return absl::OkStatus();
 
     stats.set_disk_bytes(usage.disk_bytes);
     const auto load = scheduler_.load();

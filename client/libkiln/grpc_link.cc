@@ -4,6 +4,7 @@
 #include <grpc/byte_buffer_reader.h>
 #include <grpc/grpc.h>
 #include <grpc/grpc_security.h>
+#include <grpc/support/log.h>
 #include <grpc/support/time.h>
 
 #include <array>
@@ -110,6 +111,8 @@ class GrpcLink final : public Link {
         authorization_(client::authorization_of(credentials_)) {
     // Never undone: gRPC's last shutdown can wait ten seconds for its poller.
     grpc_init();
+    // It would print each failed handshake, which the call's own error tells of.
+    if (uses_tls_) gpr_set_log_function([](gpr_log_func_args*) {});
   }
 
   absl::Status call(const char* method, std::string_view request, Deadline deadline,

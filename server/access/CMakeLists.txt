@@ -7,4 +7,4 @@ kiln_library(kiln_access
   HIDES kiln_system absl::str_format OpenSSL::SSL spdlog::spdlog)
 
 target_sources(kilnd PRIVATE call.cc listener.cc service.cc)
-target_link_libraries(kilnd PRIVATE kiln_access kiln_access_grpc)
+target_link_libraries(kilnd PRIVATE kiln_access kiln_access_grpc absl::cleanup)

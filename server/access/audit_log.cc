@@ -25,6 +25,8 @@ constexpr char kEntries[] = "audit/";
 constexpr char kDays[] = "audit-days/";
 constexpr size_t kMaxTextBytes = 1000;
 constexpr int kMaxListed = 8;
+// An entry has its titles apart, and a stream's first message has only some of a release.
+constexpr std::string_view kLeftOut[] = {"title", "shaders", "pipelines"};
 
 std::string day_of(absl::Time time) { return absl::FormatTime("%F", time, absl::UTCTimeZone()); }
 
@@ -70,8 +72,7 @@ std::string summarise(const Message& request) {
   request.GetReflection()->ListFields(request, &fields);
   std::vector<std::string> parts;
   for (const FieldDescriptor* const field : fields) {
-    // A stream's first message has only some of a release's shaders.
-    if (field->name() == "title" || field->name() == "shaders") continue;
+    if (std::ranges::count(kLeftOut, field->name()) != 0) continue;
     std::vector<std::string> values;
     if (!field->is_repeated()) values.push_back(text_of(request, *field, -1));
     const int count = field->is_repeated() ? request.GetReflection()->FieldSize(request, field) : 0;

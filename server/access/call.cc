@@ -1,5 +1,6 @@
 #include "server/access/call.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/str_cat.h>
 
 #include "proto/protocol.h"
@@ -86,21 +87,21 @@ absl::Status Call::check_title(const Message& message) {
   if (rule_.reach == Reach::kNoTitle || rule_.reach >= Reach::kAllTitles) return absl::OkStatus();
   const std::optional<std::string> name = string_at(message, rule_.title);
   if (!name) return absl::InternalError("the call's rule names no title in its request");
-  const absl::StatusOr<cache::Title> title = cache::Title::parse(*name);
-  if (!title.ok()) return title.status();
+  const absl::StatusOr<cache::Title> named = cache::Title::parse(*name);
+  if (!named.ok()) return named.status();
 
   // Elsewhere in a stream, no title means the stream's, not the default one.
   const bool counts = rule_.reach != Reach::kFirstTitle || messages_ == 1;
-  if (counts) title_ = *title;
+  if (counts) title_ = *named;
   if (name->empty() && (!counts || rule_.reach == Reach::kLastTitle)) return absl::OkStatus();
-  return caller_.may(rule_.role, *title);
+  return caller_.may(rule_.role, *named);
 }
 
 absl::Status Call::check_end() const {
   if (rule_.reach != Reach::kFirstTitle && rule_.reach != Reach::kLastTitle) {
     return absl::OkStatus();
   }
-  return caller_.may(rule_.role, title_.value_or(cache::Title()));
+  return caller_.may(rule_.role, title());
 }
 
 void Call::refuse(const absl::Status& status) {
@@ -156,11 +157,12 @@ absl::Status Calls::admit_and_serve(grpc::ServerContext& context, const Rule& ru
   if (!admission.ok()) return admission.status();
 
   ++running_;
-  absl::Status status =
-      Call(context, store_.uses(), guard_, rule, visitor, admission->caller).serve(request, body);
-  last_end_ = Clock::now();
-  --running_;
-  return status;
+  const absl::Cleanup end = [this] {
+    last_end_ = Clock::now();
+    --running_;
+  };
+  return Call(context, store_.uses(), guard_, rule, visitor, admission->caller)
+      .serve(request, body);
 }
 
 }  // namespace kiln::server

@@ -25,6 +25,8 @@ class Call {
   using Message = google::protobuf::Message;
 
   const Caller& caller() const { return caller_; }
+  // The one that was checked, if the rule has a title. For a stream, ask after reading.
+  cache::Title title() const { return title_.value_or(cache::Title()); }
 
   // The one way to read a stream. False at its end, and if the message is refused: the call then
   // fails with that refusal, whatever its body returns.

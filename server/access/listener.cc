@@ -1,10 +1,12 @@
 #include "server/access/listener.h"
 
 #include <absl/strings/str_replace.h>
+#include <grpc/support/log.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server_builder.h>
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/server_interceptor.h>
+#include <spdlog/spdlog.h>
 
 #include "cache/file.h"
 
@@ -32,6 +34,13 @@ class MethodWatcher final : public grpc::experimental::ServerInterceptorFactoryI
   static inline thread_local const grpc::ServerContextBase* last_context = nullptr;
   static inline thread_local const char* last_method = nullptr;
 };
+
+// Anyone who reaches the port can cause a failed handshake, so those must not fill the log.
+void log_for_grpc(gpr_log_func_args* line) {
+  const bool is_error = line->severity == GPR_LOG_SEVERITY_ERROR &&
+                        !std::string_view(line->message).starts_with("Handshake failed");
+  spdlog::log(is_error ? spdlog::level::err : spdlog::level::debug, "gRPC: {}", line->message);
+}
 
 absl::StatusOr<Credentials> tls_credentials(const AccessOptions& options) {
   absl::Status status;
@@ -74,6 +83,7 @@ Endpoint parse_peer(const std::string& uri) {
 
 absl::Status Listener::add_to(grpc::ServerBuilder& builder, const AccessOptions& options,
                               const std::filesystem::path& data_dir) {
+  gpr_set_log_function(log_for_grpc);
   const absl::StatusOr<Credentials> credentials = has_tls(options) && !address_.is_unix()
                                                       ? tls_credentials(options)
                                                       : grpc::InsecureServerCredentials();

@@ -84,10 +84,8 @@ class DeviceService final : public v1::Devices::Service {
 
   grpc::Status GetActivity(Context* context, const v1::GetActivityRequest* request,
                            v1::Activity* activity) override {
-    return parts_.calls.run(context, *request, [&](Call&) {
-      const absl::StatusOr<cache::Title> title = cache::Title::parse(request->title());
-      if (!title.ok()) return title.status();
-      *activity = parts_.activity.of(*title);
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      *activity = parts_.activity.of(call.title());
       size_t bytes = 0;
       for (v1::Usage& usage : *activity->mutable_targets()) {
         bytes += usage.ByteSizeLong();

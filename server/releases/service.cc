@@ -3,6 +3,7 @@
 #include <kiln/v1/releases.grpc.pb.h>
 
 #include "server/calls.h"
+#include "server/mesa/bundles.h"
 #include "server/releases/chunks.h"
 #include "server/releases/downloads.h"
 #include "server/releases/publisher.h"
@@ -35,22 +36,22 @@ class ReleaseService final : public v1::Releases::Service {
 
   grpc::Status MoveChannel(Context* context, const v1::MoveChannelRequest* request,
                            v1::Pointer* pointer) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      return respond(parts_.catalogue.move_channel(title, *request), *pointer);
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      return respond(parts_.catalogue.move_channel(call.title(), *request), *pointer);
     });
   }
 
   grpc::Status Withdraw(Context* context, const v1::WithdrawRequest* request,
                         v1::Release* release) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      return respond(parts_.catalogue.withdraw(title, request->release()), *release);
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      return respond(parts_.catalogue.withdraw(call.title(), request->release()), *release);
     });
   }
 
   grpc::Status ListReleases(Context* context, const v1::ListReleasesRequest* request,
                             ServerWriter<v1::Release>* writer) override {
-    return for_title(context, *request, [&](const cache::Title& title) {
-      const auto releases = parts_.catalogue.list_releases(title);
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      const auto releases = parts_.catalogue.list_releases(call.title());
       if (!releases.ok()) return releases.status();
       for (const v1::Release& release : *releases) writer->Write(release);
       return absl::OkStatus();
@@ -90,7 +91,7 @@ class ReleaseService final : public v1::Releases::Service {
   grpc::Status Download(Context* context, const v1::DownloadRequest* request,
                         ServerWriter<v1::Frames>* writer) override {
     return parts_.calls.run(context, *request, [&](Call&) {
-      return send_blobs(parts_.catalogue, *request, sender_to(*writer));
+      return send_blobs(parts_.catalogue, bundles_, *request, sender_to(*writer));
     });
   }
 
@@ -101,15 +102,8 @@ class ReleaseService final : public v1::Releases::Service {
   }
 
  private:
-  grpc::Status for_title(Context* context, const auto& request,
-                         absl::FunctionRef<absl::Status(const cache::Title&)> body) {
-    return parts_.calls.run(context, request, [&](Call&) {
-      const absl::StatusOr<cache::Title> title = cache::Title::parse(request.title());
-      return title.ok() ? body(*title) : title.status();
-    });
-  }
-
   const Parts parts_;
+  Bundles bundles_{parts_.store};
 };
 
 }  // namespace

@@ -1,9 +1,9 @@
-// The store's side of scripts/benchmark_fleet.py.
+// The store's side of scripts/benchmark_fleet.py and benchmark_access.py.
 //
 //   time_fetch fill STORE FILES COUNT < LIST   stores COUNT modules with a mali-g610 result each,
-//   and
-//                                              writes each binary to FILES/N/M too
+//                                              and writes each binary to FILES/N/M too
 //   time_fetch fetch SERVER COUNT              fetches them all by key, in a random order
+//   time_fetch call SERVER COUNT               makes COUNT small calls, one after another
 //   time_fetch publish SERVER COUNT            makes the release "all" of them
 //
 // The binaries are the listed files in turn, each with a number after it so that no two are equal.
@@ -80,7 +80,11 @@ absl::Status fill_store(const std::string& folder, const std::filesystem::path& 
   return status.ok() ? store->database().shrink(~uint64_t{0}) : status;
 }
 
-// Prints the artifacts a second.
+void print_rate(int count, std::chrono::steady_clock::time_point start) {
+  std::cout << count /
+                   std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 absl::Status fetch(client::Connection& connection, int count) {
   std::vector<int> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -96,9 +100,18 @@ absl::Status fetch(client::Connection& connection, int count) {
       client::Method::kFetch,
       [&](client::Connection::Send send) { std::ranges::for_each(batches, send); },
       [&](const v1::Result& result) { fetched += !result.artifact().binary().content().empty(); });
-  std::cout << count /
-                   std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  print_rate(count, start);
   return !status.ok() || fetched == count ? status : absl::DataLossError("some were missing");
+}
+
+absl::Status call(client::Connection& connection, int count) {
+  const v1::ListReleasesRequest request;
+  absl::Status status;
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < count && status.ok(); ++i)
+    status = connection.ask<v1::Release>(request).status();
+  print_rate(count, start);
+  return status;
 }
 
 absl::Status publish(client::Connection& connection, int count) {
@@ -119,7 +132,8 @@ absl::Status run(const std::vector<std::string>& arguments) {
   }
   if (arguments.size() != 3) return absl::InvalidArgumentError("time_fetch.cc gives the usage");
   const auto connection = client::Connection::open(arguments[1]).value();
-  return (arguments[0] == "fetch" ? fetch : publish)(*connection, std::stoi(arguments[2]));
+  const auto action = arguments[0] == "fetch" ? fetch : arguments[0] == "call" ? call : publish;
+  return action(*connection, std::stoi(arguments[2]));
 }
 
 }  // namespace

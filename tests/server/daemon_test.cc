@@ -47,6 +47,13 @@ TEST(DaemonTest, OnlyLoopbackAndUnixSocketsAreLocal) {
   }
 }
 
+TEST(DaemonTest, AListOfAddressesSplitsOnlyBetweenThem) {
+  const auto count = [](const char* text) { return protocol::Address::parse_list(text)->size(); };
+  EXPECT_EQ(count("a:1,[::1]:2,unix:c"), 3);
+  EXPECT_EQ(count("unix:a,b,unix:c"), 2);
+  EXPECT_FALSE(protocol::Address::parse_list("a:1,").ok());
+}
+
 TEST(DaemonTest, RefusesAnAddressNotKnownToBeLocal) {
   // The number is loopback, in a spelling that kilnd does not know: were the guard broken, the test
   // would still open nothing to the outside.
