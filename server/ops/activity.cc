@@ -129,7 +129,9 @@ void tidy_census(Census& census, absl::Time now) {
   size_t bytes = 0;
   for (auto report = reports.begin(); report != reports.end() && bytes <= kMaxCensusBytes;) {
     Census::Device& device = *report;
-    while (++report != reports.end() && report->id() == device.id()) device.MergeFrom(*report);
+    for (++report; report != reports.end() && report->id() == device.id(); ++report) {
+      device.MergeFrom(*report);
+    }
     if (std::cmp_less(std::countl_zero(device.id()), census.level())) break;
     tidy_holdings(*device.mutable_holdings(), now);
     if (device.holdings().empty()) continue;

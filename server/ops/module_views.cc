@@ -37,7 +37,7 @@ struct StoredModule {
     const std::string key = Digest::from_hex(query["key"], "key").value_or(Digest()).bytes();
     const auto named = std::ranges::find(*origins, key, &Origin::key);
     if (named != origins->end()) std::iter_swap(origins->begin(), named);
-    return StoredModule{*file, *record, *std::move(origins)};
+    return StoredModule{*file, record, *std::move(origins)};
   }
 
   Digest file;
@@ -140,7 +140,7 @@ absl::StatusOr<Json> view_shader(const Query& query) {
                  {"more_results", module->origins.size() > kMaxResults},
                  {"labels", Json::array()},
                  {"failures", Json::array()}};
-  const absl::Status status = add_labels_and_failures(query, module->file, shader);
+  absl::Status status = add_labels_and_failures(query, module->file, shader);
   if (!status.ok()) return status;
   for (const Incident& failure : activity->failures()) {
     const auto is_same = [&](const Json& listed) { return listed["target"] == failure.target(); };

@@ -3,6 +3,7 @@
 #include <absl/strings/escaping.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "proto/figures.h"
 #include "proto/protocol.h"
@@ -34,7 +35,8 @@ absl::StatusOr<std::vector<std::string>> list_release_names(const server::Catalo
   const auto releases = catalogue.list_releases(title);
   if (!releases.ok()) return releases.status();
   std::vector<std::string> names;
-  for (auto one = releases->rbegin(); one != releases->rend(); ++one) names.push_back(one->name());
+  names.reserve(releases->size());
+  for (const v1::Release& one : std::views::reverse(*releases)) names.push_back(one.name());
   return names;
 }
 

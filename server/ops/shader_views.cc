@@ -69,18 +69,17 @@ absl::StatusOr<Json> rank_shaders(const Query& query, const internal::BuildRecor
   // Of two that tie, the longer comes first.
   std::multimap<std::pair<double, uint32_t>, v1::Cost, std::greater<>> best;
   size_t matches = 0;
-  const absl::Status status =
-      for_each_cost(query.daemon.catalogue, build, [&](const v1::Cost& cost) {
-        if (has_failed(cost) != wants_failures || !pattern.matches(cost.shader())) return;
-        ++matches;
-        const std::pair figure(wants_failures ? 0 : measure(cost.stats(), *metric).value_or(0),
-                               cost.stats().instructions());
-        if (best.size() == offset + kPageRows) {
-          if (figure <= best.rbegin()->first) return;
-          best.erase(std::prev(best.end()));
-        }
-        best.emplace(figure, cost);
-      });
+  absl::Status status = for_each_cost(query.daemon.catalogue, build, [&](const v1::Cost& cost) {
+    if (has_failed(cost) != wants_failures || !pattern.matches(cost.shader())) return;
+    ++matches;
+    const std::pair figure(wants_failures ? 0 : measure(cost.stats(), *metric).value_or(0),
+                           cost.stats().instructions());
+    if (best.size() == offset + kPageRows) {
+      if (figure <= best.rbegin()->first) return;
+      best.erase(std::prev(best.end()));
+    }
+    best.emplace(figure, cost);
+  });
   if (!status.ok()) return status;
 
   Json shaders = Json::array();

@@ -4,6 +4,7 @@
 #include <absl/time/clock.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "cache/identity.h"
 #include "proto/protocol.h"
@@ -301,8 +302,8 @@ absl::StatusOr<Json> view_releases(const Query& query) {
                {"without_release", reach.by_release[""]},
                {"releases", Json::array()},
                {"channels", Json::array()}};
-  for (auto release = releases->rbegin(); release != releases->rend(); ++release) {
-    json["releases"].push_back(describe_release(query, *release, reach));
+  for (const v1::Release& release : std::views::reverse(*releases)) {
+    json["releases"].push_back(describe_release(query, release, reach));
   }
   for (const v1::Pointer& pointer : *channels) {
     const Following& following = reach.by_channel[pointer.channel()];

@@ -25,10 +25,19 @@ browser: webdriver.Chrome
 def start_browser() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    for flag in ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-                 "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
-                 "--disable-dev-shm-usage", "--window-size=1360,900",
-                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]:
+    for flag in [
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-sync",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--no-proxy-server",
+        "--disable-dev-shm-usage",
+        "--window-size=1360,900",
+        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ]:
         options.add_argument(flag)
     if os.geteuid() == 0:
         options.add_argument("--no-sandbox")
@@ -48,13 +57,16 @@ def find(selector: str):
 
 def texts(selector: str) -> list[str]:
     return browser.execute_script(
-        "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText.trim())", selector)
+        "return [...document.querySelectorAll(arguments[0])].map(e => e.innerText.trim())", selector
+    )
 
 
 def rows(card: str) -> list[list[str]]:
     return browser.execute_script(
         "return [...document.querySelectorAll(`[aria-label='${arguments[0]}'] tbody tr`)]"
-        ".map(row => [...row.cells].map(cell => cell.innerText.trim()))", card)
+        ".map(row => [...row.cells].map(cell => cell.innerText.trim()))",
+        card,
+    )
 
 
 def wait_for(words: str, selector: str = "main"):
@@ -70,13 +82,21 @@ class PageTest(unittest.TestCase):
 
     def open(self, page: str = "", **parameters: str):
         browser.get(f"{self.farm.url}/#/{page}?{urlencode(parameters)}")
-        eventually(lambda: browser.execute_script(
-            "return !!document.querySelector('main:not([aria-busy]) > :not(noscript)')"), "the page")
+        eventually(
+            lambda: browser.execute_script(
+                "return !!document.querySelector('main:not([aria-busy]) > :not(noscript)')"
+            ),
+            "the page",
+        )
 
     def tearDown(self):
         # An exception, or anything that the page's policy has blocked. Refusals are "network".
-        self.assertEqual([entry for entry in browser.get_log("browser") if entry["source"] != "network"], [])
-        loaded = browser.execute_script("return performance.getEntriesByType('resource').map(r => r.name)")
+        self.assertEqual(
+            [entry for entry in browser.get_log("browser") if entry["source"] != "network"], []
+        )
+        loaded = browser.execute_script(
+            "return performance.getEntriesByType('resource').map(r => r.name)"
+        )
         self.assertEqual({urlsplit(url).netloc for url in loaded}, {urlsplit(self.farm.url).netloc})
 
 
@@ -84,19 +104,36 @@ class Populated(PageTest):
     @classmethod
     def setUpClass(cls):
         cls.farm = Farm(cls.addClassCleanup).start().populate()
-        cls.farm.kiln("publish", MARKUP, "game", "--target", "mali-g57", "--allow-failures",
-                      "--channel", MARKUP, "--title", MARKUP)
+        cls.farm.kiln(
+            "publish",
+            MARKUP,
+            "game",
+            "--target",
+            "mali-g57",
+            "--allow-failures",
+            "--channel",
+            MARKUP,
+            "--title",
+            MARKUP,
+        )
 
     def test_hit_rates_and_reasons(self):
         self.open()
         self.assertEqual(texts(".tile .value")[0], "40%")
-        self.assertEqual([row[:4] for row in rows("By title") if row[0] == "racer"], [["racer", "", "40%", "5"]])
+        self.assertEqual(
+            [row[:4] for row in rows("By title") if row[0] == "racer"], [["racer", "", "40%", "5"]]
+        )
         self.assertEqual(rows("By target")[0][:3], ["mali-g610", "40%", "5"])
         self.assertEqual(rows("By driver")[0][:3], ["Kiln Mali", "40%", "5"])
         click("racer")
         wait_for("constant 0: asked for 7")
-        self.assertCountEqual([row[:2] for row in rows("Why devices miss")],
-                              [[reason, "33.3%"] for reason in ["Other constants", "Not in the release", "Unknown shader"]])
+        self.assertCountEqual(
+            [row[:2] for row in rows("Why devices miss")],
+            [
+                [reason, "33.3%"]
+                for reason in ["Other constants", "Not in the release", "Unknown shader"]
+            ],
+        )
         click("7d")
         find("#controls a[aria-current][href*='7d']")
         find("main:not([aria-busy]) [aria-label='Lookups over time']").send_keys(Keys.LEFT)
@@ -104,8 +141,10 @@ class Populated(PageTest):
 
     def test_reach_and_failures_of_releases(self):
         self.open("releases", title="racer")
-        self.assertEqual([" ".join(text.split()) for text in texts(".card-head .reach")],
-                         ["33.3% 1 of 3", "66.7% 2 of 3"])
+        self.assertEqual(
+            [" ".join(text.split()) for text in texts(".card-head .reach")],
+            ["33.3% 1 of 3", "66.7% 2 of 3"],
+        )
         self.assertEqual(rows("Channels")[0][:3], ["stable", "1.1", "2"])
         find("a.bad").click()
         wait_for("cut.spv")
@@ -124,8 +163,12 @@ class Populated(PageTest):
         find(".pane + .pane")
         for view in ["Disassembly", "IR"]:
             click(view)
-            code = [self.farm.kiln("inspect", "game/heavy.spv", "--target", target, f"--{view.lower()}").strip()
-                    for target in ["mali-g610", "intel-tgl"]]
+            code = [
+                self.farm.kiln(
+                    "inspect", "game/heavy.spv", "--target", target, f"--{view.lower()}"
+                ).strip()
+                for target in ["mali-g610", "intel-tgl"]
+            ]
             eventually(lambda: texts("pre.code") == code, view)
         link = browser.current_url
         browser.get("about:blank")
@@ -134,11 +177,14 @@ class Populated(PageTest):
 
     def test_search_by_keyboard(self):
         self.open("title", title="racer")
-        for words in ["spv light", self.farm.light[:8]]:
+        for words, name, module in [
+            ("spv light", "light.spv", self.farm.light),
+            (self.farm.heavy[:8], "heavy.spv", self.farm.heavy),
+        ]:
             webdriver.ActionChains(browser).send_keys("/" + words).perform()
-            wait_for("light.spv", "#matches")
+            wait_for(name, "#matches [aria-selected=true]")
             find("#search").send_keys(Keys.ENTER)
-            wait_for(self.farm.light)
+            wait_for(module)
         find("#search").send_keys("no such thing")
         wait_for("Nothing matches", "#matches")
         find("#search").send_keys(Keys.ESCAPE)
@@ -146,7 +192,9 @@ class Populated(PageTest):
     def test_names_with_markup_stay_text(self):
         def check(selector: str):
             wait_for(MARKUP, selector)
-            self.assertEqual(len(browser.find_elements(By.CSS_SELECTOR, "img, [onerror]")), 1, "only the logo")
+            self.assertEqual(
+                len(browser.find_elements(By.CSS_SELECTOR, "img, [onerror]")), 1, "only the logo"
+            )
             self.assertNotEqual(browser.title, "run")
 
         self.open()
@@ -169,13 +217,17 @@ class Populated(PageTest):
         check(".empty")
 
     def test_every_page_fits_a_phone(self):
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride",
-                                {"width": 380, "height": 800, "deviceScaleFactor": 1, "mobile": False})
+        browser.execute_cdp_cmd(
+            "Emulation.setDeviceMetricsOverride",
+            {"width": 380, "height": 800, "deviceScaleFactor": 1, "mobile": False},
+        )
         self.addCleanup(browser.execute_cdp_cmd, "Emulation.clearDeviceMetricsOverride", {})
         for page in ["", "service", "title", "releases", "shaders", "shader", "failures"]:
             self.open(page, title=MARKUP, module=self.farm.marked)
             self.assertNotIn("Cannot show", texts("main")[0])
-            self.assertLessEqual(browser.execute_script("return document.documentElement.scrollWidth"), 380, page)
+            self.assertLessEqual(
+                browser.execute_script("return document.documentElement.scrollWidth"), 380, page
+            )
 
 
 class Fresh(PageTest):
@@ -204,7 +256,9 @@ class Fresh(PageTest):
         self.farm.shader("game/light.spv", 1)
         for title in ["mine", "theirs"]:
             self.farm.kiln("compile", "game", "--target", "mali-g610", "--title", title)
-        self.farm.kiln("token", "create", "viewer", "--role", "read", "--for", "mine", "--out", "viewer")
+        self.farm.kiln(
+            "token", "create", "viewer", "--role", "read", "--for", "mine", "--out", "viewer"
+        )
         token = (self.farm.work / "viewer/token").read_text().strip()
         self.farm.stop()
         self.farm.flags = ["--require-tokens"]
@@ -215,7 +269,9 @@ class Fresh(PageTest):
         find("form [role=alert]")
         find("[name=token]").clear()
         find("[name=token]").send_keys(token + Keys.ENTER)
-        self.assertEqual([row[0] for row in eventually(lambda: rows("By title"), "the titles")], ["mine"])
+        self.assertEqual(
+            [row[0] for row in eventually(lambda: rows("By title"), "the titles")], ["mine"]
+        )
         self.assertNotIn(token, browser.current_url)
         for page in ["title", "service"]:
             self.open(page, title="theirs")

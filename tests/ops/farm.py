@@ -67,7 +67,9 @@ class Answer(NamedTuple):
 def fetch(url: str, method: str = "GET", headers: dict | None = None, authority=None) -> Answer:
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler({}),
-        urllib.request.HTTPSHandler(context=authority and ssl.create_default_context(cafile=authority)),
+        urllib.request.HTTPSHandler(
+            context=authority and ssl.create_default_context(cafile=authority)
+        ),
     )
     try:
         response = opener.open(urllib.request.Request(url, None, headers or {}, method=method))
@@ -98,8 +100,18 @@ class Farm:
         return self
 
     def command(self, http: str = "127.0.0.1:0") -> list:
-        return [PROGRAMS / "kilnd", "--data-dir", self.work / "data", "--listen", self.address,
-                "--workers", "2", "--http", http, *self.flags]
+        return [
+            PROGRAMS / "kilnd",
+            "--data-dir",
+            self.work / "data",
+            "--listen",
+            self.address,
+            "--workers",
+            "2",
+            "--http",
+            http,
+            *self.flags,
+        ]
 
     def stop(self) -> None:
         if self.process and self.process.poll() is None:
@@ -112,8 +124,13 @@ class Farm:
     def kiln(self, *arguments: str | Path, device: str = "none", fails: bool = False) -> str:
         environment = os.environ | self.environment
         environment |= {"KILN_SERVER": self.address, "KILN_DEVICE_DIR": str(self.work / device)}
-        done = subprocess.run([PROGRAMS / "kiln", *arguments], env=environment, cwd=self.work,
-                              capture_output=True, text=True)
+        done = subprocess.run(
+            [PROGRAMS / "kiln", *arguments],
+            env=environment,
+            cwd=self.work,
+            capture_output=True,
+            text=True,
+        )
         assert (done.returncode != 0) == fails, f"kiln {arguments}: {done.stdout}{done.stderr}"
         return done.stdout
 
@@ -129,8 +146,12 @@ class Farm:
         """Writes a compute shader whose length grows with `cost`. Returns its digest."""
         file = self.work / path
         file.parent.mkdir(exist_ok=True)
-        subprocess.run(["glslangValidator", "-V", "--quiet", "--stdin", "-S", "comp", "-o", file, *flags],
-                       input=SHADER % ("x = sqrt(x * x + 1.5);" * cost), text=True, check=True)
+        subprocess.run(
+            ["glslangValidator", "-V", "--quiet", "--stdin", "-S", "comp", "-o", file, *flags],
+            input=SHADER % ("x = sqrt(x * x + 1.5);" * cost),
+            text=True,
+            check=True,
+        )
         return hashlib.sha256(file.read_bytes()).hexdigest()
 
     def trust(self, device: str) -> None:
@@ -144,9 +165,13 @@ class Farm:
 
     def look_up(self, device: str, title: str, path: str, *constants: str, hits: bool) -> None:
         """As a game's driver does, with no server. The next sync reports it."""
-        done = subprocess.run([os.environ["KILN_EXAMPLE_DRIVER"], title, "mali-g610", path, *constants],
-                              env=os.environ | {"KILN_DEVICE_DIR": str(self.work / device), "KILN_SERVER": ""},
-                              cwd=self.work, capture_output=True, text=True)
+        done = subprocess.run(
+            [os.environ["KILN_EXAMPLE_DRIVER"], title, "mali-g610", path, *constants],
+            env=os.environ | {"KILN_DEVICE_DIR": str(self.work / device), "KILN_SERVER": ""},
+            cwd=self.work,
+            capture_output=True,
+            text=True,
+        )
         assert done.stdout.startswith("hit" if hits else "miss"), done
 
     def populate(self) -> "Farm":

@@ -22,13 +22,18 @@ class Populated(unittest.TestCase):
             title = self.farm.api("title", title="racer", range=span)
             self.assertEqual(totals(title["devices"], "hits"), {"mali-g610": 2})
             self.assertEqual(totals(title["devices"], "misses"), {"mali-g610": 3})
-            self.assertEqual(totals(title["reasons"], "misses"),
-                             {"constants": 1, "not_in_release": 1, "unknown_module": 1})
+            self.assertEqual(
+                totals(title["reasons"], "misses"),
+                {"constants": 1, "not_in_release": 1, "unknown_module": 1},
+            )
         releases = self.farm.api("releases", title="racer")
-        self.assertEqual([(one["name"], one["devices"]) for one in releases["releases"]],
-                         [("1.1", 1), ("1.0", 2)])
-        self.assertEqual(releases["channels"],
-                         [{"name": "stable", "release": "1.1", "current": 1, "behind": 2}])
+        self.assertEqual(
+            [(one["name"], one["devices"]) for one in releases["releases"]],
+            [("1.1", 1), ("1.0", 2)],
+        )
+        self.assertEqual(
+            releases["channels"], [{"name": "stable", "release": "1.1", "current": 1, "behind": 2}]
+        )
 
     def test_what_devices_reported_outlasts_a_restart(self):
         self.check_what_devices_reported()
@@ -37,21 +42,30 @@ class Populated(unittest.TestCase):
         self.farm.stop()
         self.farm.start()
         self.check_what_devices_reported()
-        self.assertEqual(totals(self.farm.api("title", title="late")["farm"], "misses"), {"mali-g57": 1})
-        eventually(lambda: 'kiln_devices{state="behind",title="racer"} 2' in self.farm.get("/metrics").text,
-                   "the devices among the metrics")
+        self.assertEqual(
+            totals(self.farm.api("title", title="late")["farm"], "misses"), {"mali-g57": 1}
+        )
+        eventually(
+            lambda: 'kiln_devices{state="behind",title="racer"} 2'
+            in self.farm.get("/metrics").text,
+            "the devices among the metrics",
+        )
 
     def test_a_miss_names_its_difference(self):
         misses = {miss["cause"]: miss for miss in self.farm.api("title", title="racer")["misses"]}
         self.assertEqual(misses["constants"]["module"], self.farm.light)
         self.assertEqual(misses["constants"]["label"], "light.spv")
-        self.assertRegex(misses["constants"]["message"], "constant 0: asked for 7, the release has 2")
+        self.assertRegex(
+            misses["constants"]["message"], "constant 0: asked for 7, the release has 2"
+        )
         self.assertEqual(misses["unknown_module"]["module"], self.farm.unknown)
 
     def test_figures_and_code_are_those_that_kiln_prints(self):
         ranked = self.farm.api("shaders", title="racer", target="intel-tgl", sort="instructions")
-        self.assertEqual([shader["module"] for shader in ranked["shaders"]],
-                         [self.farm.heavy, self.farm.marked, self.farm.light])
+        self.assertEqual(
+            [shader["module"] for shader in ranked["shaders"]],
+            [self.farm.heavy, self.farm.marked, self.farm.light],
+        )
         subject = ["game/heavy.spv", "--target", "intel-tgl", "--title", "racer"]
         printed = json.loads(self.farm.kiln("fetch", *subject, "--json", "--out", "fetched"))
         results = self.farm.api("shader", title="racer", module=self.farm.heavy)["results"]
@@ -59,7 +73,9 @@ class Populated(unittest.TestCase):
         for figure in ["instructions", "registers", "spills", "code_bytes", "simd_width"]:
             self.assertEqual(result["figures"][figure], printed["stats"][figure])
         for view in ["ir", "disassembly", "interface"]:
-            code = self.farm.api("code", title="racer", module=self.farm.heavy, key=result["key"], view=view)
+            code = self.farm.api(
+                "code", title="racer", module=self.farm.heavy, key=result["key"], view=view
+            )
             self.assertEqual(code["text"], self.farm.kiln("inspect", *subject, f"--{view}"))
 
     def test_code_has_the_constants_of_its_result(self):
@@ -69,8 +85,12 @@ class Populated(unittest.TestCase):
 
         key = eventually(find, "the compile that the miss started")[0]
         code = self.farm.api("code", title="racer", module=self.farm.light, key=key, view="ir")
-        self.assertEqual(code["text"], self.farm.kiln("inspect", "game/light.spv", "--target", "mali-g610",
-                                                      "--spec", "0=7", "--ir"))
+        self.assertEqual(
+            code["text"],
+            self.farm.kiln(
+                "inspect", "game/light.spv", "--target", "mali-g610", "--spec", "0=7", "--ir"
+            ),
+        )
 
     def test_a_digest_shows_nothing_under_another_title(self):
         key = self.farm.api("shader", title="racer", module=self.farm.heavy)["results"][0]["key"]
@@ -92,7 +112,12 @@ class Populated(unittest.TestCase):
             ("/api/shaders", racer | {"sort": "size"}, 400, "`sort`"),
             ("/api/shaders", racer | {"offset": "-1"}, 400, "`offset`"),
             ("/api/shader", racer | {"module": "xyz"}, 400, "module"),
-            ("/api/code", racer | {"module": self.farm.light, "key": "0" * 64, "view": "x"}, 400, "`view`"),
+            (
+                "/api/code",
+                racer | {"module": self.farm.light, "key": "0" * 64, "view": "x"},
+                400,
+                "`view`",
+            ),
         ]:
             with self.subTest(path=path, parameters=parameters):
                 answer = self.farm.get(path, **parameters)
@@ -109,14 +134,37 @@ class Running(unittest.TestCase):
         farm.shader("game/light.spv", 1)
         farm.shader("other/debug.spv", 1, "-g0")
         farm.shader("other/renamed.spv", 2, "-e", "start", "--source-entrypoint", "main")
-        subprocess.run(["glslangValidator", "-V", "--quiet", ROOT / "examples/shaders/sphere.tese",
-                        "-o", farm.work / "game/tessellation.spv"], check=True)
+        subprocess.run(
+            [
+                "glslangValidator",
+                "-V",
+                "--quiet",
+                ROOT / "examples/shaders/sphere.tese",
+                "-o",
+                farm.work / "game/tessellation.spv",
+            ],
+            check=True,
+        )
         farm.kiln("compile", "other", "--target", "mali-g610")
-        farm.kiln("publish", "1.0", "game", "--target", "mali-g610", "--allow-failures", "--channel", "stable")
+        farm.kiln(
+            "publish",
+            "1.0",
+            "game",
+            "--target",
+            "mali-g610",
+            "--allow-failures",
+            "--channel",
+            "stable",
+        )
         farm.trust("device")
         farm.look_up("device", "default", "game/light.spv", hits=False)
         farm.sync("device", "default")
-        for path in ["other/debug.spv", "other/renamed.spv", "game/tessellation.spv", "game/tessellation.spv"]:
+        for path in [
+            "other/debug.spv",
+            "other/renamed.spv",
+            "game/tessellation.spv",
+            "game/tessellation.spv",
+        ]:
             farm.look_up("device", "default", path, hits=False)
         farm.sync("device", "default")
 
@@ -124,17 +172,31 @@ class Running(unittest.TestCase):
             found = totals(farm.api("title")["reasons"], "misses")
             return sum(found.values()) == 5 and found
 
-        self.assertEqual(eventually(reasons, "the reasons"),
-                         {"no_release": 1, "debug_text": 1, "entry_point": 1, "failed": 2})
+        self.assertEqual(
+            eventually(reasons, "the reasons"),
+            {"no_release": 1, "debug_text": 1, "entry_point": 1, "failed": 2},
+        )
 
     def test_it_is_alive_but_not_ready_while_it_drains(self):
         farm = Farm(self.addCleanup, "--drain-time", "90").start()
         self.assertEqual(farm.get("/readyz").status, 200)
         # Clang takes this long enough to be caught at it.
         (farm.work / "slow.cl").write_text(
-            "#define A0 1\n" + "".join(f"#define A{n + 1} (A{n} + A{n})\n" for n in range(40)) + "#if A40\n#endif\n")
-        client = subprocess.Popen([farm.command()[0].with_name("kiln"), "compile", farm.work / "slow.cl",
-                                   "--target", "opencl-x86-64-v3", "--server", farm.address])
+            "#define A0 1\n"
+            + "".join(f"#define A{n + 1} (A{n} + A{n})\n" for n in range(40))
+            + "#if A40\n#endif\n"
+        )
+        client = subprocess.Popen(
+            [
+                farm.command()[0].with_name("kiln"),
+                "compile",
+                farm.work / "slow.cl",
+                "--target",
+                "opencl-x86-64-v3",
+                "--server",
+                farm.address,
+            ]
+        )
         try:
             eventually(lambda: farm.api("service")["running"] == 1, "a busy worker")
             farm.process.terminate()
@@ -148,17 +210,21 @@ class Running(unittest.TestCase):
 
     def test_each_line_of_the_log_is_json(self):
         farm = Farm(self.addCleanup, "--log-format", "json")
-        farm.address = f"unix:{farm.work}/\"\n\\"
+        farm.address = f'unix:{farm.work}/"\n\\'
         farm.start().stop()
         lines = [json.loads(line) for line in farm.log().splitlines()]
-        self.assertTrue(any(f"listening on {farm.address}" in line["message"] for line in lines), lines)
+        self.assertTrue(
+            any(f"listening on {farm.address}" in line["message"] for line in lines), lines
+        )
         self.assertEqual((lines[-1]["level"], lines[-1]["message"]), ("info", "stopped"))
         self.assertRegex(lines[-1]["time"], r"^\d{4}-\d\d-\d\dT[\d:]{8}\.\d{6}Z$")
 
     def test_a_port_in_use_and_a_socket_are_refused(self):
         taken = urlsplit(Farm(self.addCleanup).start().url).netloc
         for http, words in [(taken, "cannot listen for HTTP"), ("unix:/nowhere", "HOST:PORT")]:
-            done = subprocess.run(Farm(self.addCleanup).command(http), capture_output=True, text=True, timeout=90)
+            done = subprocess.run(
+                Farm(self.addCleanup).command(http), capture_output=True, text=True, timeout=90
+            )
             self.assertNotEqual(done.returncode, 0)
             self.assertIn(words, done.stderr)
 
@@ -166,10 +232,26 @@ class Running(unittest.TestCase):
         farm = Farm(self.addCleanup).start()
         farm.shader("game/light.spv", 1)
         for title in [MARKUP, *map(str, range(54))]:
-            farm.kiln("fetch", "game/light.spv", "--target", "mali-g610", "--title", title, "--out", "out", fails=True)
-        results = [line for line in farm.get("/metrics").text.splitlines() if line.startswith("kiln_results_total")]
+            farm.kiln(
+                "fetch",
+                "game/light.spv",
+                "--target",
+                "mali-g610",
+                "--title",
+                title,
+                "--out",
+                "out",
+                fails=True,
+            )
+        results = [
+            line
+            for line in farm.get("/metrics").text.splitlines()
+            if line.startswith("kiln_results_total")
+        ]
         self.assertEqual(len(results), 51)
-        self.assertIn('kiln_results_total{outcome="missing",target="mali-g610",title="(other)"} 5', results)
+        self.assertIn(
+            'kiln_results_total{outcome="missing",target="mali-g610",title="(other)"} 5', results
+        )
 
 
 if __name__ == "__main__":

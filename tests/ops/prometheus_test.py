@@ -32,7 +32,16 @@ class Scraping(unittest.TestCase):
 
         cls.folder = folder = farm.work / "prometheus"
         shutil.copytree(MONITORING, folder)
-        farm.kiln("token", "create", "prometheus", "--role", "read", "--all-titles", "--out", folder / "kiln")
+        farm.kiln(
+            "token",
+            "create",
+            "prometheus",
+            "--role",
+            "read",
+            "--all-titles",
+            "--out",
+            folder / "kiln",
+        )
         farm.kiln("compile", "game", "--target", "mali-g610", "--title", MARKUP, fails=True)
         farm.kiln("compile", "game/light.spv", "--target", "mali-g610", "--title", MARKUP)
         farm.look_up("first", "racer", "game/light.spv", hits=True)
@@ -40,19 +49,32 @@ class Scraping(unittest.TestCase):
         farm.sync("first", "racer")
 
         config = folder / "prometheus.yml"
-        config.write_text(config.read_text().replace("localhost:7001", urlsplit(farm.url).netloc)
-                          .replace("15s", "200ms"))
+        config.write_text(
+            config.read_text()
+            .replace("localhost:7001", urlsplit(farm.url).netloc)
+            .replace("15s", "200ms")
+        )
         cls.listen = f"127.0.0.1:{free_port()}"
         log = folder / "log"
         with log.open("w") as errors:
             prometheus = subprocess.Popen(
-                ["prometheus", f"--config.file={config}", f"--storage.tsdb.path={folder}/data",
-                 f"--web.listen-address={cls.listen}"], stderr=errors)
+                [
+                    "prometheus",
+                    f"--config.file={config}",
+                    f"--storage.tsdb.path={folder}/data",
+                    f"--web.listen-address={cls.listen}",
+                ],
+                stderr=errors,
+            )
         cls.addClassCleanup(prometheus.wait)
         cls.addClassCleanup(prometheus.kill)
         eventually(lambda: "ready to receive" in log.read_text(), "Prometheus")
-        eventually(lambda: cls.query("count_over_time(kiln_device_misses_total[1m]) > 1 and on () kiln_devices"),
-                   "two scrapes")
+        eventually(
+            lambda: cls.query(
+                "count_over_time(kiln_device_misses_total[1m]) > 1 and on () kiln_devices"
+            ),
+            "two scrapes",
+        )
 
     @classmethod
     def query(cls, expression: str) -> list[dict]:
@@ -82,12 +104,17 @@ class Scraping(unittest.TestCase):
             ('kiln_devices{title="racer", state="behind"}', 2),
         ]:
             with self.subTest(expression):
-                self.assertEqual([float(one["value"][1]) for one in self.query(expression)], [value])
+                self.assertEqual(
+                    [float(one["value"][1]) for one in self.query(expression)], [value]
+                )
 
     def test_promtool_accepts_the_metrics_the_configuration_and_the_rules(self):
         token = (self.folder / "kiln/token").read_text().strip()
-        metrics = fetch(self.farm.url + "/metrics", headers={"Authorization": f"Bearer {token}"},
-                        authority=self.folder / "kiln/ca.crt")
+        metrics = fetch(
+            self.farm.url + "/metrics",
+            headers={"Authorization": f"Bearer {token}"},
+            authority=self.folder / "kiln/ca.crt",
+        )
         self.assertIn("kiln_build_info", metrics.text)
         self.promtool("check", "metrics", given=metrics.text)
         self.promtool("check", "config", self.folder / "prometheus.yml")
@@ -99,14 +126,21 @@ class Scraping(unittest.TestCase):
         self.assertGreater(len(expressions), 20)
         for expression in expressions:
             with self.subTest(expression):
-                self.assertTrue(self.query(re.sub(r"\$__\w+", "1m", expression.replace("$title", ".*"))))
+                self.assertTrue(
+                    self.query(re.sub(r"\$__\w+", "1m", expression.replace("$title", ".*")))
+                )
 
     def test_the_alerts_and_the_manual_name_the_metrics_that_exist(self):
         def named_in(path: Path) -> set[str]:
-            return {re.sub("_(bucket|count)$", "", name) for name in re.findall(r"\bkiln_\w+", path.read_text())}
+            return {
+                re.sub("_(bucket|count)$", "", name)
+                for name in re.findall(r"\bkiln_\w+", path.read_text())
+            }
 
-        scraped = {re.sub("_(bucket|count|sum)$", "", one["metric"]["__name__"])
-                   for one in self.query('{__name__=~"kiln_.*"}')}
+        scraped = {
+            re.sub("_(bucket|count|sum)$", "", one["metric"]["__name__"])
+            for one in self.query('{__name__=~"kiln_.*"}')
+        }
         self.assertLessEqual(named_in(MONITORING / "alerts.yml"), scraped)
         self.assertEqual(named_in(ROOT / "docs/monitoring.md"), scraped)
 

@@ -23,8 +23,10 @@ export async function ask(view, parameters) {
   const headers = token.get() ? {Authorization: `Bearer ${token.get()}`} : {};
   let response;
   try {
-    response = await fetch(`api/${view}?${encode(parameters)}`,
-                           {headers, signal: AbortSignal.timeout(120_000)});
+    response = await fetch(`api/${view}?${encode(parameters)}`, {
+      headers,
+      signal: AbortSignal.timeout(120_000),
+    });
   } catch {
     throw new Refusal(0, 'the daemon does not answer');
   }

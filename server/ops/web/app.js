@@ -15,7 +15,9 @@ import {shader} from './shader.js';
 import {shaders} from './shaders.js';
 import {failures, overview, title} from './traffic.js';
 
-const PAGES = new Map(Object.entries({'': overview, service, title, releases, shaders, shader, failures}));
+const PAGES = new Map(
+  Object.entries({'': overview, service, title, releases, shaders, shader, failures}),
+);
 const RANGES = ['10m', '1h', '24h', '7d'];
 const DEFAULT_RANGE = '1h';
 const REFRESH_MS = 3000;
@@ -37,20 +39,56 @@ function setTheme(theme) {
 }
 
 function drawHeader() {
-  const {page: name, parameters: {range = DEFAULT_RANGE}} = here();
+  const {
+    page: name,
+    parameters: {range = DEFAULT_RANGE},
+  } = here();
   const page = PAGES.get(name) ?? {};
   const button = (text, attributes, act) =>
-    h('button', {...attributes, onclick() { act(); drawHeader(); }}, text);
-  show(element('sections'), [['Titles', '', name !== 'service'], ['Service', 'service', name === 'service']]
-    .map(([text, to, isCurrent]) => h('a', {href: link(to), 'aria-current': isCurrent && 'true'}, text)));
+    h(
+      'button',
+      {
+        ...attributes,
+        onclick() {
+          act();
+          drawHeader();
+        },
+      },
+      text,
+    );
+  show(
+    element('sections'),
+    [
+      ['Titles', '', name !== 'service'],
+      ['Service', 'service', name === 'service'],
+    ].map(([text, to, isCurrent]) =>
+      h('a', {href: link(to), 'aria-current': isCurrent && 'true'}, text),
+    ),
+  );
   show(element('controls'), [
-    page.hasRange && choices('segments', 'Range', RANGES.map(one => [one, linkHere({range: one}), one === range])),
-    page.isLive && button([h(isPaused ? 'i.swatch' : 'i.swatch.good'), isPaused ? 'Paused' : 'Live'],
-      {id: 'live', title: isPaused ? 'Resume updates' : 'Pause updates'},
-      () => { isPaused = !isPaused; refresh(); }),
-    button('◐', {id: 'theme', title: 'Light or dark', 'aria-label': 'Light or dark'},
-           () => setTheme(isDark() ? 'light' : 'dark')),
-    token.get() && button('Sign out', {id: 'sign-out'}, () => { token.clear(); location.reload(); }),
+    page.hasRange &&
+      choices(
+        'segments',
+        'Range',
+        RANGES.map(one => [one, linkHere({range: one}), one === range]),
+      ),
+    page.isLive &&
+      button(
+        [h(isPaused ? 'i.swatch' : 'i.swatch.good'), isPaused ? 'Paused' : 'Live'],
+        {id: 'live', title: isPaused ? 'Resume updates' : 'Pause updates'},
+        () => {
+          isPaused = !isPaused;
+          refresh();
+        },
+      ),
+    button('◐', {id: 'theme', title: 'Light or dark', 'aria-label': 'Light or dark'}, () =>
+      setTheme(isDark() ? 'light' : 'dark'),
+    ),
+    token.get() &&
+      button('Sign out', {id: 'sign-out'}, () => {
+        token.clear();
+        location.reload();
+      }),
   ]);
 }
 
@@ -68,14 +106,29 @@ function signIn(refusal) {
     open();
   };
   const heading = refusal.status === 401 ? 'Sign in' : 'Your token cannot see this';
-  return h('form.card.sign-in', {onsubmit},
+  return h(
+    'form.card.sign-in',
+    {onsubmit},
     h('h1', heading),
-    h('p.dim', 'Give a token that may read. It is kept until this tab closes. An administrator makes one with:'),
+    h(
+      'p.dim',
+      'Give a token that may read. It is kept until this tab closes. An administrator makes one with:',
+    ),
     h('pre', 'kiln token create dashboard --role read --all-titles'),
-    h('label.field', 'Token', h('input', {name: 'token', type: 'password', required: true,
-                                          pattern: '\\s*[!-~]+\\s*', autocomplete: 'off'})),
+    h(
+      'label.field',
+      'Token',
+      h('input', {
+        name: 'token',
+        type: 'password',
+        required: true,
+        pattern: '\\s*[!-~]+\\s*',
+        autocomplete: 'off',
+      }),
+    ),
     token.get() && h('p.bad', {role: 'alert'}, refusal.message),
-    h('button.primary', 'Sign in'));
+    h('button.primary', 'Sign in'),
+  );
 }
 
 const deadEnd = (heading, explanation) =>
@@ -86,7 +139,10 @@ function showRefusal(refusal, address) {
   const needsToken = refusal.status === 401 || refusal.status === 403;
   const mayPass = refusal.status === 0 || refusal.status === 429 || refusal.status >= 500;
   if (mayPass && shown?.address === address) {
-    show(element('trouble'), `Not updated since ${shown.time.toLocaleTimeString()}: ${refusal.message}. Trying again.`);
+    show(
+      element('trouble'),
+      `Not updated since ${shown.time.toLocaleTimeString()}: ${refusal.message}. Trying again.`,
+    );
     return true;
   }
   shown = null;
@@ -104,14 +160,20 @@ async function load() {
   const page = PAGES.get(place.page);
   const parameters = {title: 'default', ...place.parameters};
   clearTimeout(timer);
-  const answer = page ? await page.load(parameters).then(data => ({data}), refusal => ({refusal}))
-                      : {refusal: {status: 404, message: 'there is no such page'}};
+  const answer = page
+    ? await page.load(parameters).then(
+        data => ({data}),
+        refusal => ({refusal}),
+      )
+    : {refusal: {status: 404, message: 'there is no such page'}};
   if (request !== latestRequest) return;
 
   main.removeAttribute('aria-busy');
   if (answer.data) {
-    const isElsewhere = shown?.page !== page || shown.parameters.title !== parameters.title ||
-                        shown.parameters.offset !== parameters.offset;
+    const isElsewhere =
+      shown?.page !== page ||
+      shown.parameters.title !== parameters.title ||
+      shown.parameters.offset !== parameters.offset;
     if (isElsewhere) main.replaceChildren();
     if (isElsewhere && shown) scrollTo(0, 0);
     shown = {page, parameters, address, data: answer.data, time: new Date()};

@@ -2,14 +2,23 @@
 // Strings only ever become text nodes and attributes, so nothing from the daemon is read as markup.
 
 const SVG_TAGS = new Set(['svg', 'path', 'rect']);
-const HANDLERS = ['onclick', 'onchange', 'oninput', 'onsubmit', 'onkeydown', 'onblur',
-                  'onpointermove', 'onpointerleave'];
+const HANDLERS = [
+  'onclick',
+  'onchange',
+  'oninput',
+  'onsubmit',
+  'onkeydown',
+  'onblur',
+  'onpointermove',
+  'onpointerleave',
+];
 
 // `selector` is a tag and its classes, as in 'td.number'. False and null children are left out.
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split('.');
-  const element = SVG_TAGS.has(tag) ? document.createElementNS('http://www.w3.org/2000/svg', tag)
-                                    : document.createElement(tag);
+  const element = SVG_TAGS.has(tag)
+    ? document.createElementNS('http://www.w3.org/2000/svg', tag)
+    : document.createElement(tag);
   element.classList.add(...classes.filter(Boolean));
   const attributes = children[0]?.constructor === Object ? children.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
@@ -33,7 +42,7 @@ function setAttribute(element, name, value) {
 
 // Changes only what differs, so that focus, selection and scrolling stay as they are.
 export function show(parent, children) {
-  const wanted = present(children).map(child => child instanceof Node ? child : new Text(child));
+  const wanted = present(children).map(child => (child instanceof Node ? child : new Text(child)));
   const shown = [...parent.childNodes];
   for (const node of shown.slice(wanted.length)) node.remove();
   wanted.forEach((node, i) => {

@@ -31,7 +31,11 @@ export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? 
 
 export function ago(time) {
   const seconds = Date.now() / 1000 - time;
-  for (const [unit, length] of [['day', 86400], ['hour', 3600], ['minute', 60]]) {
+  for (const [unit, length] of [
+    ['day', 86400],
+    ['hour', 3600],
+    ['minute', 60],
+  ]) {
     if (seconds >= length) return `${plural(Math.floor(seconds / length), unit)} ago`;
   }
   return 'just now';
@@ -43,7 +47,9 @@ export const date = time => new Date(time * 1000).toLocaleString();
 export function clock(time, step) {
   return new Date(time * 1000).toLocaleString(undefined, {
     weekday: step >= 3600 ? 'short' : undefined,
-    hour: '2-digit', minute: '2-digit', hourCycle: 'h23',
+    hour: '2-digit',
+    minute: '2-digit',
+    hourCycle: 'h23',
     second: step < 60 ? '2-digit' : undefined,
   });
 }

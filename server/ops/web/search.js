@@ -20,8 +20,20 @@ function draw() {
   input.setAttribute('aria-activedescendant', matches.length ? `match-${chosen}` : '');
   show(list, [
     matches.map(({href, name, kind}, i) =>
-      h('a', {id: `match-${i}`, role: 'option', href, tabindex: -1, 'aria-selected': String(i === chosen), onclick: close},
-        h('span', name), h('span.dim', kind))),
+      h(
+        'a',
+        {
+          id: `match-${i}`,
+          role: 'option',
+          href,
+          tabindex: -1,
+          'aria-selected': String(i === chosen),
+          onclick: close,
+        },
+        h('span', name),
+        h('span.dim', kind),
+      ),
+    ),
     remark !== '' && h('p.dim', remark),
   ]);
   document.getElementById(`match-${chosen}`)?.scrollIntoView({block: 'nearest'});
@@ -39,17 +51,27 @@ function close() {
 }
 
 async function search(text) {
-  const found = await ask('search', {q: text, title: here().parameters.title}).catch(error => ({error}));
+  const found = await ask('search', {q: text, title: here().parameters.title}).catch(error => ({
+    error,
+  }));
   if (input.value.trim() !== text) return;
   if (found.error) return offer([], `Cannot search: ${found.error.message}`);
   const all = [
     ...found.titles.map(({title}) => ({name: title, kind: 'title', href: link('title', {title})})),
-    ...found.releases.map(({title, release}) =>
-      ({name: release, kind: `release of ${title}`, href: link('shaders', {title, release})})),
-    ...found.shaders.map(({title, module, label}) =>
-      ({name: label || format.digest(module), kind: `shader of ${title}`, href: link('shader', {title, module})})),
+    ...found.releases.map(({title, release}) => ({
+      name: release,
+      kind: `release of ${title}`,
+      href: link('shaders', {title, release}),
+    })),
+    ...found.shaders.map(({title, module, label}) => ({
+      name: label || format.digest(module),
+      kind: `shader of ${title}`,
+      href: link('shader', {title, module}),
+    })),
   ];
-  const note = all.length ? '' : 'Nothing matches. Shaders are found by their names in the newest release, or by digest.';
+  const note = all.length
+    ? ''
+    : 'Nothing matches. Shaders are found by their names in the newest release, or by digest.';
   offer(all, found.is_partial ? 'Some titles could not be searched.' : note);
 }
 
@@ -77,7 +99,8 @@ input.onblur = () => offer([], '');
 list.onmousedown = event => event.preventDefault();
 
 addEventListener('keydown', event => {
-  if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target.matches('input, select')) return;
+  if (event.key !== '/' || event.ctrlKey || event.metaKey || event.target.matches('input, select'))
+    return;
   event.preventDefault();
   input.focus();
 });
