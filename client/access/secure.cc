@@ -43,7 +43,7 @@ absl::Status write_identity(const fs::path& folder, const absl::StatusOr<Identit
 // The hash is written last, so a run that was cut short is simply repeated.
 absl::Status write_first_token(const fs::path& admin, const fs::path& server) {
   const std::string secret = protocol::make_secret();
-  const absl::Status status = write_private_files(admin, {{protocol::kTokenFile, secret + "\n"}});
+  absl::Status status = write_private_files(admin, {{protocol::kTokenFile, secret + "\n"}});
   if (!status.ok()) return status;
   return write_private_files(server,
                              {{protocol::kFirstTokenFile, cache::Digest::of(secret).hex() + "\n"}});
@@ -99,7 +99,7 @@ absl::StatusOr<Exit> certify(const DaemonFlags& /*daemon*/, const CertifyFlags& 
     return cache::about(flags.out,
                         absl::AlreadyExistsError("is a server's folder, not a client's"));
   }
-  const absl::Status status = write_identity(
+  absl::Status status = write_identity(
       flags.out, client::certify_client(*authority, flags.name, flags.days), *authority);
   if (!status.ok()) return status;
   return Exit::kSuccess;

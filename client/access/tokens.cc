@@ -23,7 +23,7 @@ absl::StatusOr<std::vector<Response>> ask(const DaemonFlags& daemon, const Messa
   const auto connection = client::Connection::open(daemon.server);
   if (!connection.ok()) return connection.status();
   std::vector<Response> answers;
-  const absl::Status status = (*connection)->stream<Response>(request, [&](const Response& answer) {
+  absl::Status status = (*connection)->stream<Response>(request, [&](const Response& answer) {
     answers.push_back(answer);
     return absl::OkStatus();
   });
