@@ -22,7 +22,7 @@ Result or_refuse(absl::StatusOr<Result> result) {
 struct Payload {
   explicit Payload(const Place& place)
       : bytes(or_refuse(place.archive->read(place.archive->entries().at(place.name)))),
-        json(parse_json(bytes.c_str())) {}
+        json(parse_json(std::string_view(bytes).substr(0, bytes.find('\0')))) {}
 
   Json::iterator group_of(const std::string& hash) {
     for (auto group = json.begin(); json.is_object() && group != json.end(); ++group) {

@@ -10,7 +10,7 @@ namespace kiln::vulkan {
 
 absl::StatusOr<std::vector<cache::Digest>> modules_of(std::string_view description) {
   std::set<cache::Digest> modules;
-  const absl::Status status = catch_faults([&] {
+  absl::Status status = catch_faults([&] {
     for (const Description::Object& object : Description::parse(description).objects) {
       if (object.kind->tag != FozTag::kModule) continue;
       const auto digest = cache::Digest::from_hex(object.info.at("sha256"), "module's digest");

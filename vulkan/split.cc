@@ -94,7 +94,7 @@ class Splitter::State {
     const auto found = modules_.find(digest);
     if (found == modules_.end()) return absl::NotFoundError("the capture has no such module");
     std::string code;
-    const absl::Status status = catch_faults([&] { code = found->second.read_module(); });
+    absl::Status status = catch_faults([&] { code = found->second.read_module(); });
     if (!status.ok()) return status;
     if (cache::Digest::of(code) != digest) return absl::DataLossError("the capture has changed");
     return code;

@@ -168,6 +168,7 @@ class FirstUse {
     uint32_t views = 1;
     for (const Pass::Subpass& subpass : pass.subpasses) views |= subpass.view_mask;
     std::vector<VkImageView> attachments;
+    attachments.reserve(pass.attachments.size());
     for (const Pass::Attachment& attachment : pass.attachments)
       attachments.push_back(resources_.attachment(attachment, std::bit_width(views)));
     const auto count = static_cast<uint32_t>(attachments.size());
