@@ -233,7 +233,7 @@ absl::StatusOr<Exit> export_pack(const DaemonFlags& daemon, const ExportFlags& f
   const Wanted& wanted = plan->wanted.front();
   const auto connection = client::Connection::open(daemon.server);
   if (!connection.ok()) return connection.status();
-  const absl::Status prepared =
+  absl::Status prepared =
       wanted.profile ? client::await_edition(**connection, *wanted.profile,
                                              preparation_of(wanted.subscription), print_progress)
                            .status()

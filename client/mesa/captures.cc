@@ -37,7 +37,7 @@ bool is_finished(const fs::path& path) {
 }  // namespace
 
 absl::StatusOr<fs::path> open_capture_folder(const Folder& folder, const cache::Title& title) {
-  const fs::path path = fs::absolute(folder.capture_path(title));
+  fs::path path = fs::absolute(folder.capture_path(title));
   std::error_code error;
   if (!fs::exists(folder.path(), error)) {
     if (const auto made = folder.lock(); !made.ok()) return made.status();

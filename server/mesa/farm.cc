@@ -175,7 +175,7 @@ absl::Status MesaFarm::catch_up(const Subject& subject, Progress& progress,
              .is_cancelled = [&] { return stop.stop_requested(); },
              .publication = counts},
             base, progress);
-  const absl::Status status = built.ok() ? blobs.flush() : built.status();
+  absl::Status status = built.ok() ? blobs.flush() : built.status();
   if (!status.ok()) return status;
   spdlog::info("built '{}' of '{}' for {}: {} pipelines replayed, {} left out", subject.release,
                absl::CHexEscape(subject.title.name()), built->summary().target(), counts.compiled(),

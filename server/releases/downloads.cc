@@ -47,7 +47,7 @@ absl::StatusOr<BuildRecord> find_located(const Catalogue& catalogue, const v1::E
   return absl::AbortedError("the edition has grown since it was located");
 }
 
-absl::Status send_changes(auto old_rows, RowReader new_rows, Send<v1::IndexChanges> send) {
+absl::Status send_changes(auto&& old_rows, RowReader new_rows, Send<v1::IndexChanges> send) {
   v1::IndexChanges changes;
   changes.set_from_base(old_rows.size() != 0);
   for (uint32_t from = 0, to = 0; from < old_rows.size() || to < new_rows.size();) {
@@ -186,7 +186,7 @@ absl::Status send_index(const Catalogue& catalogue, const v1::GetIndexRequest& r
   for (const internal::ReleaseRecord& release : *releases) {
     const BuildRecord* const other = build_for(release, edition.target());
     if (auto base = other ? index_before_growth(store, *other, request) : std::nullopt)
-      return send_changes(*std::move(base), rows, send);
+      return send_changes(*base, rows, send);
   }
   return send_changes(HeldRows(), rows, send);
 }
