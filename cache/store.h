@@ -116,7 +116,7 @@ class Store {
   absl::StatusOr<std::vector<Record>> list_records(Table table, const Title& title,
                                                    std::string_view prefix = {}) const {
     std::vector<Record> records;
-    const absl::Status status = read_rows(row_name(table, title, prefix), [&](std::string payload) {
+    absl::Status status = read_rows(row_name(table, title, prefix), [&](std::string payload) {
       if (auto record = parse<Record>(std::move(payload))) records.push_back(*std::move(record));
     });
     if (!status.ok()) return status;

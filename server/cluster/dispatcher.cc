@@ -141,22 +141,23 @@ void Dispatcher::submit_task(std::string request, std::stop_token cancelled,
 void Dispatcher::take(JobQueue::Delivery delivery) {
   Order order;
   if (!order.ParseFromString(std::exchange(delivery.order, {}))) return delivery.answer(garbled());
-  if (order.has_compile()) return take_compile(*order.mutable_compile(), std::move(delivery));
+  if (order.has_compile()) return take_compile(order, std::move(delivery));
   scheduler_.run_task_here(std::move(*order.mutable_task()), closing_.get_token(),
                            std::move(delivery.answer), std::move(delivery.started));
 }
 
-void Dispatcher::take_compile(Order::Compile& order, JobQueue::Delivery delivery) {
-  const auto batch = BatchHeader::parse(order.batch());
-  if (!batch.ok() || order.batch().items_size() != 1) return delivery.answer(garbled());
-  v1::Item& item = *order.mutable_batch()->mutable_items(0);
+void Dispatcher::take_compile(Order& order, JobQueue::Delivery delivery) {
+  Order::Compile& compile = *order.mutable_compile();
+  const auto batch = BatchHeader::parse(compile.batch());
+  if (!batch.ok() || compile.batch().items_size() != 1) return delivery.answer(garbled());
+  v1::Item& item = *compile.mutable_batch()->mutable_items(0);
   const cache::Digest digest = cache::Digest::of(item.module());
   auto job = std::make_shared<Job>(Job{.request = {.batch = *batch,
                                                    .module_digest = digest,
                                                    .module = std::move(*item.mutable_module()),
                                                    .selection = item.selection()},
                                        .cancelled = closing_.get_token()});
-  resume(*job, *order.mutable_progress());
+  resume(*job, *compile.mutable_progress());
 
   const auto progress = std::make_shared<Progress>();
   job->started = [progress, started = std::move(delivery.started),
@@ -166,7 +167,7 @@ void Dispatcher::take_compile(Order::Compile& order, JobQueue::Delivery delivery
   };
   job->worked = [progress, &results = job->results](const v1::Result& result, nanoseconds took) {
     Progress::Work& work = *progress->add_work();
-    work.set_result(&result - results.data());
+    work.set_result(std::distance(std::as_const(results).data(), &result));
     work.set_nanoseconds(took.count());
   };
   const cache::Store& store = scheduler_.store_;

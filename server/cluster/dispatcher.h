@@ -10,7 +10,7 @@
 #include "server/scheduler.h"
 
 namespace kiln::internal {
-class Order_Compile;
+class Order;
 }
 
 namespace kiln::server {
@@ -36,7 +36,7 @@ class Dispatcher {
   void send(const JobPtr& job);
   void receive(Job& job, const absl::StatusOr<std::string>& answer);
   void take(JobQueue::Delivery delivery);
-  void take_compile(internal::Order_Compile& order, JobQueue::Delivery delivery);
+  void take_compile(internal::Order& order, JobQueue::Delivery delivery);
 
   Scheduler& scheduler_;
   JobQueue& queue_;

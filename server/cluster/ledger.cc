@@ -34,10 +34,10 @@ class LocalLedger final : public Ledger {
 
   absl::StatusOr<std::vector<Entry>> list(const std::string& prefix) const override {
     std::vector<Entry> entries;
-    const absl::Status status = database_.list(name_of(prefix), [&](const auto& row) {
+    absl::Status status = database_.list(name_of(prefix), [&](const auto& row) {
       absl::StatusOr<std::optional<Entry>> entry = get(std::string(row.name.substr(1)));
-      if (entry.ok() && *entry) entries.push_back(**std::move(entry));
-      return entry.ok() ? absl::OkStatus() : entry.status();
+      if (entry.ok() && *entry) entries.push_back(std::move(**entry));
+      return entry.status();
     });
     if (!status.ok()) return status;
     return entries;

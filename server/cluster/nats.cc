@@ -332,7 +332,7 @@ absl::StatusOr<Nats::Sequence> Nats::store(const std::string& stream, const std:
 
   Sequence sequence{};
   Attempt attempt;
-  const absl::Status status = persist(attempt, [&] {
+  absl::Status status = persist(attempt, [&] {
     jsPubAck* receipt = nullptr;
     attempt.status = js_Publish(&receipt, handles_->jetstream.get(), subject.c_str(), data.data(),
                                 static_cast<int>(data.size()), &options, &attempt.code);
@@ -354,7 +354,7 @@ absl::StatusOr<std::optional<Nats::Stored>> Nats::read_last(const std::string& s
                                                             const std::string& subject) {
   natsMsg* message = nullptr;
   Attempt attempt;
-  const absl::Status status = persist(attempt, [&] {
+  absl::Status status = persist(attempt, [&] {
     attempt.status = js_GetLastMsg(&message, handles_->jetstream.get(), stream.c_str(),
                                    subject.c_str(), nullptr, &attempt.code);
   });
@@ -375,7 +375,7 @@ absl::StatusOr<std::vector<std::string>> Nats::list_subjects(const std::string& 
   options.Stream.Info.SubjectsFilter = filter.c_str();
   jsStreamInfo* info = nullptr;
   Attempt attempt;
-  const absl::Status status = persist(attempt, [&] {
+  absl::Status status = persist(attempt, [&] {
     attempt.status =
         js_GetStreamInfo(&info, handles_->jetstream.get(), stream.c_str(), &options, &attempt.code);
   });

@@ -208,7 +208,7 @@ absl::StatusOr<v1::Pointer> Catalogue::move_channel(const cache::Title& title,
   if (!turn.status().ok()) return turn.status();
   const absl::StatusOr<ReleaseRecord> release = find_release(title, request.release());
   if (!release.ok()) return release.status();
-  const absl::StatusOr<v1::Pointer> before = find_channel(title, request.channel());
+  absl::StatusOr<v1::Pointer> before = find_channel(title, request.channel());
   if (!before.ok() && !absl::IsNotFound(before.status())) return before;
 
   v1::Pointer pointer = before.value_or(v1::Pointer());
@@ -218,7 +218,7 @@ absl::StatusOr<v1::Pointer> Catalogue::move_channel(const cache::Title& title,
   pointer.set_contents(release->contents());
   // By the clock, so that it still rises after the store is restored from an older backup.
   pointer.set_sequence(std::max<uint64_t>(pointer.sequence() + 1, absl::ToUnixMicros(absl::Now())));
-  const absl::Status status = turn.write(Table::kChannels, title, request.channel(), pointer);
+  absl::Status status = turn.write(Table::kChannels, title, request.channel(), pointer);
   if (!status.ok()) return status;
   return pointer;
 }

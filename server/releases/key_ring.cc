@@ -77,7 +77,7 @@ absl::StatusOr<std::unique_ptr<KeyRing>> KeyRing::open(std::filesystem::path pat
   ring->path_ = std::move(path);
   std::error_code error;
   const bool is_new = !std::filesystem::exists(ring->path_, error) && !error;
-  const absl::Status status = is_new ? ring->change(keep_or_make) : ring->read();
+  absl::Status status = is_new ? ring->change(keep_or_make) : ring->read();
   if (!status.ok()) return status;
   return ring;
 }
@@ -149,7 +149,7 @@ google::protobuf::RepeatedPtrField<v1::Signed> KeyRing::changes() const {
 absl::StatusOr<v1::Keys> KeyRing::manage(const v1::ManageKeysRequest& request) {
   const std::lock_guard lock(changing_);
   if (request.add() || request.has_retire()) {
-    const absl::Status status =
+    absl::Status status =
         change([&](const auto& saved) { return rotate(saved.value_or(""), request); });
     if (!status.ok()) return status;
   }

@@ -1,6 +1,6 @@
 kiln_library(kiln_test_servers SOURCES servers.cc USES kiln_s3 kiln_system kiln_test_daemon)
 
-kiln_program(cluster_test SOURCES parts_test.cc queue_test.cc storage_test.cc
+kiln_program(cluster_test SOURCES parts_test.cc queue_test.cc storage_test.cc tokens_test.cc
   USES kiln_nats kiln_test_scripted_daemon kiln_test_servers GTest::gmock GTest::gtest_main)
 target_compile_definitions(cluster_test
   PRIVATE KILN_CLUSTER_MANUAL="${PROJECT_SOURCE_DIR}/docs/cluster.md")

@@ -54,6 +54,7 @@ TEST(Bucket, HoldsListsAndErasesObjects) {
   const auto bucket = Bucket::open(server.setup_for(server.make_path())).value();
   // More than a page of a listing.
   std::vector<Bucket::Object> objects;
+  objects.reserve(1004);
   std::set<std::string> keys;
   for (int i = 0; i < 1003; ++i)
     objects.push_back({*keys.insert("many/" + std::to_string(i)).first, ""});
