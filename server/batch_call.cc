@@ -1,5 +1,6 @@
 #include "server/batch_call.h"
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <thread>
@@ -18,6 +19,10 @@ constexpr std::chrono::milliseconds kCancellationCheckInterval(50);
 
 using BatchPtr = std::shared_ptr<const BatchHeader>;
 
+bool took_worker(const v1::Result& result) {
+  return result.outcome() != v1::OUTCOME_CACHED && !is_open(result);
+}
+
 // Where finished jobs wait to be written, so that a client that stalls holds up no worker.
 // Jobs share it, as they may outlive a cancelled call.
 class Outbox {
@@ -26,6 +31,7 @@ class Outbox {
     BatchPtr batch;
     uint64_t item;
     size_t cost;
+    bool is_paid;
     Results results;
   };
 
@@ -51,7 +57,7 @@ class Outbox {
   }
 
   // Writes what arrives within a short time. Returns whether more may come.
-  bool deliver(ResultWriter& writer) {
+  bool deliver(const BatchStream& stream) {
     std::unique_lock lock(mutex_);
     const auto is_over = [&] { return closed_ && expected_ == 0; };
     changed_.wait_for(lock, kCancellationCheckInterval,
@@ -62,10 +68,12 @@ class Outbox {
 
     size_t cost = 0;
     for (Letter& letter : letters) {
-      writer.add(*letter.batch, letter.item, std::move(letter.results));
+      if (!letter.is_paid && std::ranges::any_of(letter.results, took_worker))
+        stream.count_compiles(1);
+      stream.results.add(*letter.batch, letter.item, std::move(letter.results));
       cost += letter.cost;
     }
-    writer.flush();
+    stream.results.flush();
     budget_.release(cost);
     return more;
   }
@@ -181,13 +189,19 @@ class BatchCall {
       reply(*job.request.batch, item, std::move(job.results));
       return;
     }
-    if (const absl::Status status = stream_.permit_compile(); !status.ok()) {
+    // In a cluster, a digest that this node does not know may well prove a hit or a miss.
+    const bool is_paid = job.request.module || job.record;
+    if (const absl::Status status = stream_.spend_compiles(is_paid ? 1 : 0); !status.ok()) {
       reply(*job.request.batch, item, fail_item(*job.request.batch, status));
       return;
     }
-    job.done = [outbox = outbox_, batch = job.request.batch, id = item.id(),
-                cost = job.cost](Results results) {
-      outbox->post({.batch = batch, .item = id, .cost = cost, .results = std::move(results)});
+    job.done = [outbox = outbox_, batch = job.request.batch, id = item.id(), cost = job.cost,
+                is_paid](Results results) {
+      outbox->post({.batch = batch,
+                    .item = id,
+                    .cost = cost,
+                    .is_paid = is_paid,
+                    .results = std::move(results)});
     };
     if (!courier_.joinable()) courier_ = std::thread([this] { deliver_until_done(); });
     if (outbox_->expect(job.cost, job.cancelled)) {
@@ -201,7 +215,7 @@ class BatchCall {
   }
 
   void deliver_until_done() {
-    while (!cancellation_.stop_requested() && outbox_->deliver(stream_.results)) {
+    while (!cancellation_.stop_requested() && outbox_->deliver(stream_)) {
       if (stream_.is_cancelled()) cancellation_.request_stop();
     }
   }

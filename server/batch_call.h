@@ -18,8 +18,9 @@ struct BatchStream {
   std::function<bool(v1::Batch&)> read;
   ResultWriter& results;
   std::function<bool()> is_cancelled;
-  // Asked for each item that needs a worker. A refusal fails that item.
-  std::function<absl::Status()> permit_compile;
+  // The caller's quota, as in Call. A refusal fails one item.
+  std::function<absl::Status(uint64_t)> spend_compiles;
+  std::function<void(uint64_t)> count_compiles;
 };
 
 // A fault of one item goes into its results. Only a fault of a whole message ends the call.

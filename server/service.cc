@@ -62,10 +62,12 @@ class Service final : public v1::Kiln::Service {
                          [&](const v1::Results& message) { rpc.Write(message); });
     return calls_.run(context, [&](Call& call) {
       // What was let in before a refusal still gets its results.
-      const BatchStream stream{.read = [&](v1::Batch& batch) { return call.read(rpc, batch); },
-                               .results = results,
-                               .is_cancelled = [&] { return context->IsCancelled(); },
-                               .permit_compile = [&] { return call.spend_compiles(1); }};
+      const BatchStream stream{
+          .read = [&](v1::Batch& batch) { return call.read(rpc, batch); },
+          .results = results,
+          .is_cancelled = [&] { return context->IsCancelled(); },
+          .spend_compiles = [&](uint64_t count) { return call.spend_compiles(count); },
+          .count_compiles = [&](uint64_t count) { call.count_compiles(count); }};
       return serve_batches(method, stream, store_, scheduler_);
     });
   }
