@@ -17,7 +17,7 @@ check() {
 }
 
 status=0
-check '\.sh$|^\.ci/run$' shellcheck --external-sources || status=1
+check '\.sh$|(^\.ci/run|/kiln-mesa-tree|/postinst|/prerm)$' shellcheck --external-sources || status=1
 check '\.(h|cc)$' clang-format-22 --dry-run --Werror || status=1
 check '\.cc$' -n 1 clang-tidy-22 -p build --quiet || status=1
 exit "$status"
