@@ -109,15 +109,18 @@ class GrpcDaemon final : public Daemon {
   void begin_draining() override {
     if (monitor_) monitor_->begin_draining();
     server_->GetHealthCheckService()->Shutdown();
-    scheduler_.begin_draining();
     shutdown_ = std::async(std::launch::async, [this] { server_->Shutdown(); });
   }
 
-  // gRPC alone would also wait for idle clients to acknowledge, which may take them 20 seconds.
-  bool is_drained() const override {
-    return scheduler_.is_drained() &&
-           (shutdown_.wait_for(Clock::duration::zero()) == std::future_status::ready ||
-            calls_.idle_time() > kTimeToSendAnswers);
+  bool continue_draining() override {
+    // gRPC alone would also wait for idle clients to acknowledge, which may take them 20 seconds.
+    if (shutdown_.wait_for(Clock::duration::zero()) != std::future_status::ready &&
+        calls_.idle_time() <= kTimeToSendAnswers) {
+      return true;
+    }
+    // Only now, as this may be the one node that can do the jobs of its own calls.
+    scheduler_.begin_draining();
+    return !scheduler_.is_drained();
   }
 
  private:

@@ -41,7 +41,8 @@ class Daemon {
 
   // Takes no more calls, and lets those that are running go on.
   virtual void begin_draining() = 0;
-  virtual bool is_drained() const = 0;
+  // Call it until it returns false, when no call or job is left.
+  virtual bool continue_draining() = 0;
 };
 
 }  // namespace kiln::server

@@ -60,7 +60,7 @@ void drain(Daemon& daemon, Seconds time, const sigset_t& stop_signals) {
   spdlog::info("draining for up to {} s", time.count());
   const auto deadline = Clock::now() + time;
   daemon.begin_draining();
-  while (!daemon.is_drained()) {
+  while (daemon.continue_draining()) {
     if (Clock::now() >= deadline ||
         sigtimedwait(&stop_signals, nullptr, &kDrainCheckInterval) > 0) {
       spdlog::warn("cancelling what is still running");
