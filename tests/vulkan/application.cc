@@ -161,7 +161,7 @@ VkPipeline link_pipeline(const std::vector<VkPipelineShaderStageCreateInfo>& sta
 }
 
 // Through a template.
-VkDescriptorSet texture_set(VkDescriptorSetLayout layout) {
+VkDescriptorSet texture_set(VkDescriptorSetLayout layout, uint32_t side) {
   const VkDescriptorPoolSize size{VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 1};
   const VkDescriptorSetAllocateInfo request{
       TYPE(DESCRIPTOR_SET_ALLOCATE_INFO), nullptr,
@@ -172,7 +172,7 @@ VkDescriptorSet texture_set(VkDescriptorSetLayout layout) {
   const VkDescriptorImageInfo texture{
       make(vkCreateSampler, {.sType = TYPE(SAMPLER_CREATE_INFO),
                              .addressModeU = VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT}),
-      view_of(VK_FORMAT_R5G6B5_UNORM_PACK16, 12, VK_IMAGE_USAGE_SAMPLED_BIT),
+      view_of(VK_FORMAT_R5G6B5_UNORM_PACK16, side, VK_IMAGE_USAGE_SAMPLED_BIT),
       VK_IMAGE_LAYOUT_GENERAL};
   const VkDescriptorUpdateTemplateEntry entry{0, 0, 1, size.type, 0, sizeof texture};
   vkUpdateDescriptorSetWithTemplate(
@@ -183,13 +183,12 @@ VkDescriptorSet texture_set(VkDescriptorSetLayout layout) {
   return set;
 }
 
-// Many draws, in two states.
+// Many draws, with two depth tests and textures that are of two kinds.
 void draw(VkCommandBuffer commands, const std::vector<VkPipelineShaderStageCreateInfo>& stages) {
   const VkDescriptorSetLayout set_layout =
       set_layout_of(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 0);
   const VkPipelineLayout layout =
       make(vkCreatePipelineLayout, {TYPE(PIPELINE_LAYOUT_CREATE_INFO), nullptr, 0, 1, &set_layout});
-  const VkDescriptorSet set = texture_set(set_layout);
   const VkRenderingAttachmentInfo colour{
       TYPE(RENDERING_ATTACHMENT_INFO), nullptr,
       view_of(VK_FORMAT_R16G16B16A16_SFLOAT, 8, VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT),
@@ -202,11 +201,14 @@ void draw(VkCommandBuffer commands, const std::vector<VkPipelineShaderStageCreat
       TYPE(RENDERING_INFO), nullptr, 0, {{}, {8, 8}}, 1, 0, 1, &colour, &depth};
   vkCmdBeginRendering(commands, &rendering);
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, link_pipeline(stages, layout));
-  vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout, 0, 1, &set, 0,
-                          nullptr);
-  for (int i = 0; i < 10; ++i) {
-    vkCmdSetDepthCompareOp(commands, i % 2 != 0 ? VK_COMPARE_OP_GREATER : VK_COMPARE_OP_ALWAYS);
-    vkCmdDraw(commands, 3, 1, 0, 0);
+  for (const uint32_t side : {3, 8, 20, 64, 100}) {
+    const VkDescriptorSet set = texture_set(set_layout, side);
+    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout, 0, 1, &set, 0,
+                            nullptr);
+    for (const VkCompareOp test : {VK_COMPARE_OP_ALWAYS, VK_COMPARE_OP_GREATER}) {
+      vkCmdSetDepthCompareOp(commands, test);
+      vkCmdDraw(commands, 3, 1, 0, 0);
+    }
   }
   vkCmdEndRendering(commands);
 }

@@ -246,6 +246,13 @@ TEST_F(Recording, FollowsNoPointerThatVulkanIgnores) {
   info.pVertexInputState = wild<VkPipelineVertexInputStateCreateInfo>();
   add();
 
+  // Its one colour attachment is unused.
+  const VkFormat none = VK_FORMAT_UNDEFINED;
+  const VkPipelineRenderingCreateInfo unused{VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO,
+                                             nullptr, 0, 1, &none};
+  info.pNext = &unused;
+  add();
+
   // A library of vertex input alone.
   const VkPipelineRenderingCreateInfo formats{VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO,
                                               nullptr, 0, 3, wild<VkFormat>()};
@@ -308,6 +315,7 @@ TEST_F(Recording, KeepsOnlyWholePipelinesPastItsLimits) {
   for (const Writer::Limits& limits :
        {Writer::Limits{.queue_bytes = 1}, Writer::Limits{.file_bytes = 1 << 16}}) {
     std::filesystem::remove(file_);
+    testing::internal::CaptureStderr();
     start(limits);
     std::mt19937 random(1);
     std::vector<uint32_t> code(2000);
@@ -316,6 +324,8 @@ TEST_F(Recording, KeepsOnlyWholePipelinesPastItsLimits) {
       add_compute(code);
     }
     const std::vector<CapturedPipeline> pipelines = finish();
+    // Nothing is left out in silence.
+    EXPECT_EQ(testing::internal::GetCapturedStderr().starts_with("kiln: "), pipelines.size() < 100);
     EXPECT_LE(file_size(file_), limits.file_bytes);
     EXPECT_FALSE(pipelines.empty());
     for (const CapturedPipeline& pipeline : pipelines)

@@ -90,9 +90,9 @@ TEST_F(Lavapipe, AReplayCompilesWhatTheGameDid) {
       test::run_program(game(), capturing("own", folder_ / "captures"));
   ASSERT_EQ(played.out, "done\n") << played.err;
   const fs::path capture = only_capture("captures");
-  // The library, two states of the draw, and the dispatch.
+  // The library, four states of the draw, and the dispatch.
   const std::vector<CapturedPipeline> pipelines = split_files({capture});
-  ASSERT_EQ(pipelines.size(), 4);
+  ASSERT_EQ(pipelines.size(), 6);
   const std::string& description = pipelines[0].pipeline.value().description;
   EXPECT_EQ(executable_of(description), fs::path(KILN_APPLICATION).filename());
   EXPECT_THAT(description, HasSubstr(R"("engineName":"Engine")"));
@@ -100,8 +100,8 @@ TEST_F(Lavapipe, AReplayCompilesWhatTheGameDid) {
               HasSubstr(R"(["dynamicRendering","graphicsPipelineLibrary","robustBufferAccess"])"));
 
   const test::ProgramResult replayed = test::run_program({kReplay, capture}, environment("farm"));
-  EXPECT_THAT(replayed.out, testing::StartsWith("4 created, ")) << replayed.err;
-  EXPECT_GE(files_in(folder_ / "own").size(), 4);
+  EXPECT_THAT(replayed.out, testing::StartsWith("6 created, ")) << replayed.err;
+  EXPECT_GE(files_in(folder_ / "own").size(), 6);
   EXPECT_THAT(files_in(folder_ / "farm"), testing::IsSupersetOf(files_in(folder_ / "own")));
 }
 
@@ -114,7 +114,19 @@ TEST_F(Lavapipe, GamesThatLeaveAbruptlyEachLeaveACapture) {
   const std::set<fs::path> files = files_in(folder_ / "captures");
   EXPECT_EQ(files.size(), 3);
   for (const fs::path& file : files)
-    EXPECT_EQ(split_files({folder_ / "captures" / file}).size(), 4);
+    EXPECT_EQ(split_files({folder_ / "captures" / file}).size(), 6);
+}
+
+TEST_F(Lavapipe, AProgramsArgumentsAreNoPartOfItsName) {
+  std::vector<std::string> command = game();
+  command.front() = fs::canonical(command.front());
+  command.insert(command.begin(),
+                 {"/bin/bash", "-c", R"(exec -a "$0 --data=/a/private" "$0" "$@")"});
+  command.emplace_back("abrupt");
+  ASSERT_EQ(test::run_program(command, capturing("own", folder_ / "captures")).exit_code, 0);
+  EXPECT_EQ(
+      executable_of(split_files({only_capture("captures")}).at(0).pipeline.value().description),
+      fs::path(KILN_APPLICATION).filename());
 }
 
 TEST_F(Lavapipe, AGameRunsOnWhenItCannotBeRecorded) {

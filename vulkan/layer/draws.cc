@@ -2,6 +2,7 @@
 
 #include <absl/hash/hash.h>
 
+#include <bit>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -27,6 +28,18 @@ Value load(const void* data, size_t offset) {
   Value value{};
   std::memcpy(static_cast<void*>(&value), static_cast<const char*>(data) + offset, sizeof(Value));
   return value;
+}
+
+// Code depends on whether a side is a power of two, and on whether a view has levels after the
+// first. Exact sizes would make each of a game's textures a state of its own.
+void generalise(VkImageCreateInfo& image, VkImageSubresourceRange& range) {
+  for (uint32_t* side : {&image.extent.width, &image.extent.height}) {
+    if (*side > 1) *side = std::has_single_bit(*side) ? 16 : 12;
+  }
+  image.mipLevels = std::min(image.mipLevels, 3U);
+  range.baseMipLevel = std::min(range.baseMipLevel, 1U);
+  if (range.levelCount != VK_REMAINING_MIP_LEVELS)
+    range.levelCount = std::min(range.levelCount, 2U);
 }
 
 }  // namespace
@@ -70,6 +83,7 @@ void Draws::add(const VkImageViewCreateInfo& info, VkImageView view) {
   Texture texture{image->second, info};
   texture.view.pNext = nullptr;
   texture.view.image = VK_NULL_HANDLE;
+  generalise(texture.image, texture.view.subresourceRange);
   texture.hash =
       absl::HashOf(to_text(encode(VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, &texture.image, {})),
                    to_text(encode(VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, &texture.view, {})));
@@ -252,10 +266,11 @@ void Draws::use(VkCommandBuffer commands, VkPipelineBindPoint point) {
                           one.texture ? one.texture->hash : 0, one.texel_format);
     }
   }
-  if (!recorded.contains(hash) && record(binding, state)) recorded.insert(hash);
+  // Only once, even if it cannot be written, or a full disk would slow every draw.
+  if (recorded.insert(hash).second) record(binding, state);
 }
 
-bool Draws::record(const Binding& binding, const Commands& state) {
+void Draws::record(const Binding& binding, const Commands& state) {
   std::vector<SharedRecord> needs{binding.pipeline};
   std::vector<DescriptorInfo> descriptors;
   for (const auto& [number, set] : binding.sets) {
@@ -276,7 +291,7 @@ bool Draws::record(const Binding& binding, const Commands& state) {
                     state.strides.data()};
   Json json = encode(UseInfo::kType, &use, same_name);
   for (const Setting& setting : state.settings) json["pNext"].push_back(parse_json(setting.json));
-  return recorder_.add_use(std::move(json), std::move(needs));
+  recorder_.add_use(std::move(json), std::move(needs));
 }
 
 }  // namespace kiln::vulkan

@@ -85,7 +85,7 @@ class Draws {
   void write(Set& set, const VkWriteDescriptorSet& write) const;
   void write(Set& set, const Updater& updater, const void* data) const;
   void write(Set& set, const VkDescriptorUpdateTemplateEntry& entry, const void* data) const;
-  bool record(const Binding& binding, const Commands& state);
+  void record(const Binding& binding, const Commands& state);
 
   Recorder& recorder_;
   std::mutex mutex_;

@@ -42,9 +42,12 @@ auto take_link(const Info& info, VkStructureType type) {
   return decltype(Links::u.pLayerInfo){};
 }
 
-// As Mesa finds it. Under Wine the path has backslashes.
+// As Mesa finds it. Under Wine the path has backslashes, and Chromium puts its arguments after it.
 std::string executable_name() {
-  const std::string path = program_invocation_name;
+  std::error_code error;
+  const std::string real = std::filesystem::canonical("/proc/self/exe", error);
+  std::string path = program_invocation_name;
+  if (!error && path.starts_with(real)) path = real;
   return path.substr(path.find_last_of("/\\") + 1);
 }
 

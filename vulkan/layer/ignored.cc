@@ -119,9 +119,12 @@ class GraphicsRules {
     keep_if(has_output_, rendering->depthAttachmentFormat);
     keep_if(has_output_, rendering->stencilAttachmentFormat);
     // Without its outputs, a fragment shader has to allow for a depth attachment.
-    return {rendering->colorAttachmentCount != 0,
-            !has_output_ || rendering->depthAttachmentFormat != VK_FORMAT_UNDEFINED ||
-                rendering->stencilAttachmentFormat != VK_FORMAT_UNDEFINED};
+    if (!has_output_) return {.has_depth = true};
+    const auto is_used = [](VkFormat format) { return format != VK_FORMAT_UNDEFINED; };
+    return {
+        std::ranges::any_of(
+            span_of(rendering->pColorAttachmentFormats, rendering->colorAttachmentCount), is_used),
+        is_used(rendering->depthAttachmentFormat) || is_used(rendering->stencilAttachmentFormat)};
   }
 
   void keep_blending(const VkPipelineColorBlendStateCreateInfo& state) {

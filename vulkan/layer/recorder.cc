@@ -156,8 +156,8 @@ void Recorder::add_pipeline(VkStructureType type, const Info& info,
   write(record);
 }
 
-bool Recorder::add_use(Json use, std::vector<SharedRecord> needs) {
-  return write(Draft(UseInfo::kType, std::move(use), std::move(needs)).finish());
+void Recorder::add_use(Json use, std::vector<SharedRecord> needs) {
+  write(Draft(UseInfo::kType, std::move(use), std::move(needs)).finish());
 }
 
 void Recorder::keep(VkObjectType type, Handle handle, SharedRecord record) {
@@ -191,20 +191,19 @@ void Recorder::list_unwritten(const SharedRecord& record, std::vector<SharedReco
 }
 
 // All or nothing, so that no entry refers to one that was dropped.
-bool Recorder::write(const SharedRecord& record) {
+void Recorder::write(const SharedRecord& record) {
   const std::lock_guard lock(mutex_);
   std::vector<SharedRecord> list;
   list_unwritten(application_, list);
   list_unwritten(record, list);
   size_t bytes = 0;
   for (const SharedRecord& one : list) bytes += one->entry.bytes();
-  if (!writer_.has_room(bytes)) return false;
+  if (!writer_.admits(bytes)) return;
   for (const SharedRecord& one : list) {
     writer_.append(std::exchange(one->entry, {}));
     written_.insert(one->name);
     one->needs.clear();
   }
-  return true;
 }
 
 }  // namespace kiln::vulkan

@@ -48,9 +48,8 @@ class Recorder {
   // Null if it is not known.
   SharedRecord find(VkObjectType type, Handle handle) const;
 
-  // `use` names objects where Vulkan would have handles, and `needs` has those. Returns whether
-  // there was room to write it.
-  bool add_use(Json use, std::vector<SharedRecord> needs);
+  // `use` names objects where Vulkan would have handles, and `needs` has those.
+  void add_use(Json use, std::vector<SharedRecord> needs);
 
   void flush() const { writer_.flush(); }
 
@@ -62,7 +61,7 @@ class Recorder {
                     std::span<const VkPipelineShaderStageCreateInfo> stages, Ignored ignored,
                     VkPipeline pipeline);
   void keep(VkObjectType type, Handle handle, SharedRecord record);
-  bool write(const SharedRecord& record);
+  void write(const SharedRecord& record);
   void list_unwritten(const SharedRecord& record, std::vector<SharedRecord>& list) const;
 
   mutable std::mutex mutex_;

@@ -74,15 +74,17 @@ class Writer::Queue : public std::enable_shared_from_this<Queue> {
   Queue(std::filesystem::path path, const Limits& limits)
       : path_(std::move(path)), limits_(limits) {}
 
-  bool has_room(size_t bytes) {
+  bool admits(size_t bytes) {
     const std::lock_guard lock(mutex_);
-    return !has_failed_ && (bytes_ == 0 || bytes_ + bytes <= limits_.queue_bytes);
+    const bool has_room = bytes_ == 0 || bytes_ + bytes <= limits_.queue_bytes;
+    has_overflowed_ |= !has_room;
+    return has_room && !has_failed_;
   }
 
   void push(Entry entry) {
     const std::lock_guard lock(mutex_);
+    if (!has_failed_ && !is_running_) start();
     if (has_failed_) return;
-    if (!is_running_) start();
     bytes_ += entries_.emplace_back(std::move(entry)).bytes();
     changed_.notify_all();
   }
@@ -108,8 +110,18 @@ class Writer::Queue : public std::enable_shared_from_this<Queue> {
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     const absl::Cleanup restore = [&] { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
-    std::thread([self = shared_from_this()] { self->run(); }).detach();
-    is_running_ = true;
+    try {
+      std::thread([self = shared_from_this()] { self->run(); }).detach();
+      is_running_ = true;
+    } catch (const std::system_error&) {
+      // The entry in hand is lost, and later ones would refer to it.
+      has_failed_ = true;
+    }
+  }
+
+  void report(const char* what, absl::string_view cause) const {
+    const std::string line = absl::StrCat("kiln: ", what, ": ", path_.string(), ": ", cause, "\n");
+    std::ignore = write(STDERR_FILENO, line.data(), line.size());
   }
 
   void run() {
@@ -123,11 +135,7 @@ class Writer::Queue : public std::enable_shared_from_this<Queue> {
     } catch (const std::bad_alloc&) {
       status = absl::ResourceExhaustedError("there is no memory left");
     }
-    if (!status.ok()) {
-      const std::string line =
-          absl::StrCat("kiln: recording stops: ", path_.string(), ": ", status.message(), "\n");
-      std::ignore = write(STDERR_FILENO, line.data(), line.size());
-    }
+    if (!status.ok()) report("recording stops", status.message());
     const std::lock_guard lock(mutex_);
     has_failed_ = true;
     is_running_ = false;
@@ -138,17 +146,25 @@ class Writer::Queue : public std::enable_shared_from_this<Queue> {
   absl::Status write_all() {
     File file;
     if (absl::Status status = file.create(path_); !status.ok()) return status;
+    bool has_warned = false;
     while (const Entry* entry = next()) {
       const std::string bytes = capture_entry(entry->name, payload_of(*entry));
       if (file.size() + bytes.size() > limits_.file_bytes)
         return absl::ResourceExhaustedError("the capture has reached its largest size");
       if (absl::Status status = file.append(bytes); !status.ok()) return status;
-      const std::lock_guard lock(mutex_);
-      bytes_ -= entry->bytes();
-      entries_.pop_front();
-      changed_.notify_all();
+      if (pop() && !std::exchange(has_warned, true))
+        report("some pipelines are left out", "they come faster than they can be written");
     }
     return absl::OkStatus();
+  }
+
+  // Returns whether anything has been turned away.
+  bool pop() {
+    const std::lock_guard lock(mutex_);
+    bytes_ -= entries_.front().bytes();
+    entries_.pop_front();
+    changed_.notify_all();
+    return has_overflowed_;
   }
 
   // It stays in the queue until it has been written. Null at the end.
@@ -167,6 +183,7 @@ class Writer::Queue : public std::enable_shared_from_this<Queue> {
   bool is_running_ = false;
   bool is_closed_ = false;
   bool has_failed_ = false;
+  bool has_overflowed_ = false;
 };
 
 Writer::Writer(std::filesystem::path file, const Limits& limits)
@@ -174,7 +191,7 @@ Writer::Writer(std::filesystem::path file, const Limits& limits)
 
 Writer::~Writer() { queue_->close(); }
 
-bool Writer::has_room(size_t bytes) const { return queue_->has_room(bytes); }
+bool Writer::admits(size_t bytes) { return queue_->admits(bytes); }
 void Writer::append(Entry entry) { queue_->push(std::move(entry)); }
 void Writer::flush() const { queue_->flush(); }
 

@@ -32,8 +32,9 @@ class Writer {
   Writer(std::filesystem::path file, const Limits& limits);
   ~Writer();
 
-  // False while the queue is too long, and for good once the file has failed or is full.
-  bool has_room(size_t bytes) const;
+  // False while the queue is too long, and for good once the file has failed or is full. Standard
+  // error is told of each once.
+  bool admits(size_t bytes);
   void append(Entry entry);
 
   // Waits for the queue to empty, but not for long.
