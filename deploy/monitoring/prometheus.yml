@@ -1,5 +1,6 @@
 # Scrapes a kilnd that `kiln secure` has set up. Make the folder of credentials with:
 #   kiln token create prometheus --role read --all-titles --out /etc/prometheus/kiln
+#   chown -R prometheus /etc/prometheus/kiln
 global:
   scrape_interval: 15s
   evaluation_interval: 15s

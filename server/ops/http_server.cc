@@ -13,9 +13,21 @@ namespace {
 constexpr size_t kThreads = 32;
 constexpr time_t kIdleSeconds = 2;
 
+// The library would keep headers of any length. Every port beyond loopback has TLS, which reports
+// each record.
+void hang_up_on_long_requests(SSL_CTX& tls) {
+  constexpr uint64_t kMaxRequestBytes = 128 << 10;
+  SSL_CTX_set_msg_callback(&tls, [](int, int, int, const void*, size_t, SSL* peer, void*) {
+    if (BIO_number_read(SSL_get_rbio(peer)) > kMaxRequestBytes) {
+      shutdown(SSL_get_fd(peer), SHUT_RDWR);
+    }
+  });
+}
+
 std::unique_ptr<httplib::Server> make_server(const server::AccessOptions& access) {
   if (!has_tls(access)) return std::make_unique<httplib::Server>();
   return std::make_unique<httplib::SSLServer>([&](SSL_CTX& tls) {
+    hang_up_on_long_requests(tls);
     const char* const authorities = access.client_authorities.c_str();
     if (!access.client_authorities.empty()) {
       // A probe of health has no certificate, so each route decides whether it needs one.

@@ -3,9 +3,9 @@
 #include <absl/time/clock.h>
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
 #include <thread>
 
+#include "server/cluster/threads.h"
 #include "server/ops/http_server.h"
 #include "server/ops/miss_reasons.h"
 #include "server/ops/recorder.h"
@@ -22,15 +22,11 @@ std::jthread repeat(Duration rest, std::function<void(const std::stop_token&)> c
   return std::jthread([rest, chore = std::move(chore)](const std::stop_token& stop) {
     constexpr int kRestForWork = 4;
     constexpr Duration kLongestExtraRest = 30s;
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any stopped;
     while (!stop.stop_requested()) {
       const auto start = std::chrono::steady_clock::now();
       chore(stop);
       const Duration took = std::chrono::steady_clock::now() - start;
-      stopped.wait_for(lock, stop, std::max(rest, std::min(kRestForWork * took, kLongestExtraRest)),
-                       [] { return false; });
+      server::pause_for(std::max(rest, std::min(kRestForWork * took, kLongestExtraRest)), stop);
     }
   });
 }

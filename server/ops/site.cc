@@ -163,6 +163,10 @@ absl::StatusOr<HttpResponse> Site::serve_reader(const Route& route, const HttpRe
   if (compiles != 0 && ++compiling_ > kMaxCompiling) {
     return absl::ResourceExhaustedError("the daemon is busy showing other code; try again");
   }
+  if (compiles != 0 && !admission->caller.is_owner()) {
+    status = daemon_.guard.quotas().spend(admission->caller.token(), server::Quota::kCompiles, 1);
+    if (!status.ok()) return status;
+  }
   const absl::StatusOr<const Range*> range = find_range(parameters["range"]);
   if (!range.ok()) return range.status();
   const auto still_wanted = [this] { return !is_stopping_; };

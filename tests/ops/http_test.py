@@ -99,6 +99,15 @@ class Populated(unittest.TestCase):
         code = self.farm.get("/api/code", title="other", module=self.farm.heavy, key=key, view="ir")
         self.assertEqual(code.status, 404)
 
+    def test_showing_code_counts_against_the_quota(self):
+        limit = ["--role", "read", "--for", "racer", "--compile-quota", "1"]
+        self.farm.kiln("token", "create", "viewer", *limit, "--out", "viewer")
+        token = (self.farm.work / "viewer/token").read_text().strip()
+        key = self.farm.api("shader", title="racer", module=self.farm.heavy)["results"][0]["key"]
+        url = f"{self.farm.url}/api/code?title=racer&module={self.farm.heavy}&key={key}&view=ir"
+        answers = [fetch(url, headers={"Authorization": f"Bearer {token}"}) for _ in range(2)]
+        self.assertEqual([answer.status for answer in answers], [200, 429])
+
     def test_bad_requests_are_told_why(self):
         racer = {"title": "racer"}
         for path, parameters, status, words in [
@@ -207,6 +216,20 @@ class Running(unittest.TestCase):
             client.kill()
             client.wait()
         self.assertEqual(farm.process.wait(), 0)
+
+    def test_a_tls_port_hangs_up_on_a_long_request(self):
+        farm = Farm(self.addCleanup, "--access-dir")
+        farm.kiln("secure", "access", "--host", "127.0.0.1")
+        farm.flags.append(farm.work / "access/server")
+        farm.start()
+
+        def ask(headers: int):
+            padding = {f"X-{number}": "x" * 4000 for number in range(headers)}
+            authority = farm.work / "access/admin/ca.crt"
+            return fetch(farm.url + "/healthz", headers=padding, authority=authority)
+
+        self.assertRaises(OSError, ask, 60)
+        self.assertEqual(ask(20).status, 200)
 
     def test_each_line_of_the_log_is_json(self):
         farm = Farm(self.addCleanup, "--log-format", "json")
