@@ -183,7 +183,7 @@ VkDescriptorSet texture_set(VkDescriptorSetLayout layout, uint32_t side) {
   return set;
 }
 
-// Many draws, with two depth tests and textures that are of two kinds.
+// Many draws, with two depth tests and two textures.
 void draw(VkCommandBuffer commands, const std::vector<VkPipelineShaderStageCreateInfo>& stages) {
   const VkDescriptorSetLayout set_layout =
       set_layout_of(VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER, 0);
@@ -201,7 +201,7 @@ void draw(VkCommandBuffer commands, const std::vector<VkPipelineShaderStageCreat
       TYPE(RENDERING_INFO), nullptr, 0, {{}, {8, 8}}, 1, 0, 1, &colour, &depth};
   vkCmdBeginRendering(commands, &rendering);
   vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, link_pipeline(stages, layout));
-  for (const uint32_t side : {3, 8, 20, 64, 100}) {
+  for (const uint32_t side : {8, 12, 8, 12}) {
     const VkDescriptorSet set = texture_set(set_layout, side);
     vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_GRAPHICS, layout, 0, 1, &set, 0,
                             nullptr);

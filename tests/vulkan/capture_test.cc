@@ -9,7 +9,7 @@
 #include "cache/file.h"
 #include "tests/vulkan/captures.h"
 #include "vulkan/fossilize_forms.h"
-#include "vulkan/layer/recorder.h"
+#include "vulkan/layer/draws.h"
 
 namespace kiln::vulkan {
 namespace {
@@ -331,6 +331,31 @@ TEST_F(Recording, KeepsOnlyWholePipelinesPastItsLimits) {
     for (const CapturedPipeline& pipeline : pipelines)
       EXPECT_EQ(pipeline.pipeline.status(), absl::OkStatus());
   }
+}
+
+TEST_F(Recording, TexturesOfManySizesLeaveRoomForAnotherKind) {
+  start();
+  add_compute({1});
+  Draws draws(*recorder_);
+  const auto commands = native_of<VkCommandBuffer>(Handle{2});
+  const auto image = native_of<VkImage>(Handle{3});
+  const VkDescriptorImageInfo view{.imageView = native_of<VkImageView>(Handle{4})};
+  const VkWriteDescriptorSet write{.descriptorCount = 1,
+                                   .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+                                   .pImageInfo = &view};
+  draws.bind_pipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, native_of<VkPipeline>(Handle{1}));
+  // Only the last is a power of two.
+  for (uint32_t width = 600; width <= 1024; ++width) {
+    draws.add(VkImageCreateInfo{.extent = {width, 1, 1}}, image);
+    draws.add(VkImageViewCreateInfo{.image = image}, view.imageView);
+    draws.push_set(commands, VK_PIPELINE_BIND_POINT_COMPUTE, 0, {&write, 1});
+    draws.use(commands, VK_PIPELINE_BIND_POINT_COMPUTE);
+  }
+  std::set<uint32_t> widths;
+  for (const CapturedPipeline& use : finish())
+    widths.insert(root_of(use)["descriptors"][0]["image"]["extent"]["width"].get<uint32_t>());
+  EXPECT_EQ(widths.size(), 257);
+  EXPECT_THAT(widths, testing::Contains(1024U));
 }
 
 TEST_F(Recording, CanBeReadWhenCutAtAnyByte) {

@@ -30,16 +30,26 @@ Value load(const void* data, size_t offset) {
   return value;
 }
 
-// Code depends on whether a side is a power of two, and on whether a view has levels after the
-// first. Exact sizes would make each of a game's textures a state of its own.
-void generalise(VkImageCreateInfo& image, VkImageSubresourceRange& range) {
-  for (uint32_t* side : {&image.extent.width, &image.extent.height}) {
-    if (*side > 1) *side = std::has_single_bit(*side) ? 16 : 12;
-  }
-  image.mipLevels = std::min(image.mipLevels, 3U);
-  range.baseMipLevel = std::min(range.baseMipLevel, 1U);
-  if (range.levelCount != VK_REMAINING_MIP_LEVELS)
-    range.levelCount = std::min(range.levelCount, 2U);
+size_t hash_of(const VkImageCreateInfo& image, const VkImageViewCreateInfo& view) {
+  return absl::HashOf(to_text(encode(VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, &image, {})),
+                      to_text(encode(VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, &view, {})));
+}
+
+// A shader's code depends on whether a side is a power of two, and on whether a view has levels
+// after the first. Only small functions of newer Mesa's depend on the exact size.
+size_t hash_of_kind(VkImageCreateInfo image, VkImageViewCreateInfo view) {
+  for (uint32_t* side : {&image.extent.width, &image.extent.height, &image.extent.depth})
+    *side = std::has_single_bit(*side);
+  VkImageSubresourceRange& range = view.subresourceRange;
+  range.levelCount = range.baseMipLevel != 0 || std::min(range.levelCount, image.mipLevels) > 1;
+  range.baseMipLevel = range.baseMipLevel != 0;
+  image.mipLevels = 0;
+  return hash_of(image, view);
+}
+
+// Returns whether it is new, and there was room for it.
+bool admit(std::unordered_set<size_t>& seen, size_t hash) {
+  return seen.size() < kMaxUsesOfPipeline && seen.insert(hash).second;
 }
 
 }  // namespace
@@ -83,10 +93,8 @@ void Draws::add(const VkImageViewCreateInfo& info, VkImageView view) {
   Texture texture{image->second, info};
   texture.view.pNext = nullptr;
   texture.view.image = VK_NULL_HANDLE;
-  generalise(texture.image, texture.view.subresourceRange);
-  texture.hash =
-      absl::HashOf(to_text(encode(VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO, &texture.image, {})),
-                   to_text(encode(VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO, &texture.view, {})));
+  texture.hash = hash_of(texture.image, texture.view);
+  texture.kind = hash_of_kind(texture.image, texture.view);
   textures_[view] = std::make_shared<const Texture>(texture);
 }
 
@@ -254,20 +262,23 @@ void Draws::use(VkCommandBuffer commands, VkPipelineBindPoint point) {
   const std::lock_guard lock(mutex_);
   const Binding& binding = commands_[commands].bound[point];
   if (binding.pipeline == nullptr) return;
-  std::unordered_set<size_t>& recorded = uses_[binding.pipeline->name];
-  if (recorded.size() == kMaxUsesOfPipeline) return;
+  Uses& seen = uses_[binding.pipeline->name];
+  if (seen.kinds.size() == kMaxUsesOfPipeline) return;
 
   const Commands& state = point == VK_PIPELINE_BIND_POINT_GRAPHICS ? commands_[commands] : kNoState;
-  size_t hash = absl::HashOf(state.strides);
-  for (const Setting& setting : state.settings) hash = absl::HashOf(hash, setting.json);
+  size_t kind = absl::HashOf(state.strides);
+  size_t sizes = 0;
+  for (const Setting& setting : state.settings) kind = absl::HashOf(kind, setting.json);
   for (const auto& [number, set] : binding.sets) {
     for (const auto& [position, one] : set->descriptors) {
-      hash = absl::HashOf(hash, number, position, one.sampler ? one.sampler->name : Handle{},
-                          one.texture ? one.texture->hash : 0, one.texel_format);
+      kind = absl::HashOf(kind, number, position, one.sampler ? one.sampler->name : Handle{},
+                          one.texture ? one.texture->kind : 0, one.texel_format);
+      if (one.texture) sizes = absl::HashOf(sizes, one.texture->hash);
     }
   }
   // Only once, even if it cannot be written, or a full disk would slow every draw.
-  if (recorded.insert(hash).second) record(binding, state);
+  const bool is_new_kind = admit(seen.kinds, kind);
+  if (admit(seen.states, absl::HashOf(kind, sizes)) || is_new_kind) record(binding, state);
 }
 
 void Draws::record(const Binding& binding, const Commands& state) {

@@ -43,8 +43,9 @@ class Draws {
   struct Texture {
     VkImageCreateInfo image;
     VkImageViewCreateInfo view;
-    // Of both.
+    // Of both, with and without their exact sizes.
     size_t hash;
+    size_t kind;
   };
   struct Descriptor {
     SharedRecord sampler;
@@ -81,6 +82,13 @@ class Draws {
     std::vector<VkDeviceSize> strides;
   };
 
+  // The hashes of what has been recorded for a pipeline. Kinds have a limit of their own, so that
+  // textures of many sizes do not crowd out a state that needs another shader.
+  struct Uses {
+    std::unordered_set<size_t> states;
+    std::unordered_set<size_t> kinds;
+  };
+
   Set& pushed_set(VkCommandBuffer commands, VkPipelineBindPoint point, uint32_t number);
   void write(Set& set, const VkWriteDescriptorSet& write) const;
   void write(Set& set, const Updater& updater, const void* data) const;
@@ -96,8 +104,8 @@ class Draws {
   std::unordered_map<VkDescriptorPool, std::unordered_set<VkDescriptorSet>> pools_;
   std::unordered_map<VkDescriptorSet, std::shared_ptr<Set>> sets_;
   std::unordered_map<VkCommandBuffer, Commands> commands_;
-  // For each pipeline's name, the hashes of the states that have been recorded.
-  std::unordered_map<Handle, std::unordered_set<size_t>> uses_;
+  // By the pipeline's name.
+  std::unordered_map<Handle, Uses> uses_;
 };
 
 }  // namespace kiln::vulkan
