@@ -1,22 +1,18 @@
 #include "server/cluster/objects.h"
 
-#include <absl/random/random.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
-#include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
 
 #include <algorithm>
 #include <vector>
 
 #include "cache/store/rows.h"
+#include "proto/token.h"
 
 namespace kiln::server {
 
-std::string random_name() {
-  absl::BitGen random;
-  return absl::StrCat(absl::Hex(absl::Uniform<uint64_t>(random), absl::kZeroPad16));
-}
+std::string random_name() { return protocol::random_hex(8); }
 
 std::string key_of_row(std::string_view name) {
   const std::string table = {name.front(), '/'};

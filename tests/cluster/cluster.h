@@ -25,7 +25,7 @@ class Cluster : public testing::Test {
     if (!nats) nats.emplace(1);
     flags.insert(flags.end(), {"--nats", absl::StrJoin(nats->urls(), ","), "--bucket", bucket_url,
                                "--s3-credentials", S3Server::shared().credentials(), "--role", role,
-                               "--lease", "2", "--workers", "1", "--drain-time", "0"});
+                               "--lease", lease, "--workers", "1", "--drain-time", "0"});
     return flags;
   }
 
@@ -68,6 +68,7 @@ class Cluster : public testing::Test {
   TempDir files;
   std::string path;
   std::string bucket_url;
+  std::string lease = "2";
   std::optional<NatsServers> nats;
 
  private:

@@ -70,14 +70,16 @@ NatsServers::NatsServers(size_t count, const std::string& configuration) {
       text += absl::Substitute("cluster { name: test, listen: $0, routes: [nats://$1] }\n",
                                peers[i], absl::StrJoin(peers, ", nats://"));
     }
-    processes_.emplace_back(Arguments{"nats-server", "-c", folder_.write(name + ".conf", text)});
+    const Process& server = processes_.emplace_back(
+        Arguments{"nats-server", "-c", folder_.write(name + ".conf", text)});
+    // One by one, so that no two dial each other at once.
+    await(server, [&] { return has_logged(server, "Server is ready"); });
   }
-  for (const Process& server : processes_) {
-    await(server, [&] {
-      return has_logged(server, "Server is ready") &&
-             (count == 1 || has_logged(server, "metadata leader"));
-    });
-  }
+  const auto is_leader = [](const Process& server) {
+    return has_logged(server, "Self is new JetStream cluster metadata leader");
+  };
+  await(processes_.front(),
+        [&] { return count == 1 || std::ranges::any_of(processes_, is_leader); });
 }
 
 std::vector<pid_t> NatsServers::pids() const {

@@ -109,6 +109,8 @@ TEST_F(Storage, AnOutageIsAClearErrorAndLeavesNoBadEntry) {
 }
 
 TEST_F(Storage, ACollectionInTheMiddleOfAPublishCostsTheReleaseNothing) {
+  // A job waits four of these for a worker.
+  lease = "30";
   const Daemon publisher({flags_of("front")});
   const Daemon collector({flags_of("front")});
   std::optional<Daemon> worker(DaemonSetup{flags_of("worker")});
