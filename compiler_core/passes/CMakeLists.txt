@@ -14,7 +14,7 @@ kiln_library(kiln_passes
           merge_memory_accesses.cc narrow_integers.cc nest_early_exits.cc pieces.cc pipeline.cc
           promote_variables.cc propagate_conditions.cc read_sources_from_vectors.cc recipes.cc
           regroup_matrix_products.cc
-          remove_dead_code.cc remove_dead_variables.cc scalarise.cc shadow_outputs.cc sink_values.cc
+          remove_dead_code.cc remove_dead_variables.cc scalarise.cc shadow_outputs.cc single_level_exits.cc sink_values.cc
           split_memory_accesses.cc split_pointers.cc split_variables.cc system_values.cc
           type_objects.cc
           unroll_loops.cc value_facts.cc

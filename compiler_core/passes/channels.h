@@ -6,6 +6,11 @@
 
 namespace kiln::passes {
 
+// Whether one such register holds it.
+constexpr bool fits_vec4(ir::Type type) {
+  return type.components() <= 4 && (type.bits() == 32 || type.scalar() == ir::Scalar::kBool);
+}
+
 struct Channel {
   ir::Value source;
   uint32_t component;

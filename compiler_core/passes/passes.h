@@ -95,6 +95,8 @@ ir::Function without_effects(const ir::Function& function,
 struct ScalariseOptions {
   // If given, the operations that stay on pairs of 16-bit components. Params and results do too.
   bool (*keeps_pairs)(ir::Op) = nullptr;
+  // Likewise, those that stay on vectors of up to four words or booleans.
+  bool (*keeps_vec4)(ir::Op) = nullptr;
 };
 // Splits vector arithmetic, params and results into scalars.
 bool scalarise(Shader& shader, ScalariseOptions options = {});
@@ -150,6 +152,9 @@ using UniformTest = bool (*)(const Shader& shader, const ir::Instr& instr);
 bool lower_divergent_handles(Shader& shader, UniformTest is_uniform = nullptr);
 // Turns terminate into demote, and is_helper into a system value and a local variable.
 bool demote_terminations(Shader& shader);
+// Leaves only exits from the end of a scope's own arm, and those that leave or repeat the innermost
+// loop. Leaves local variables for promote_variables, after which it may find more to do.
+bool single_level_exits(Shader& shader);
 // Makes all control flow uniform, with explicit masks of the active lanes. Needs scalarise, and a
 // shader with no terminate. Leaves local variables for promote_variables.
 bool lower_to_masks(Shader& shader);

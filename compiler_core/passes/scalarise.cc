@@ -2,6 +2,7 @@
 // images and I/O stay whole, since hardware moves several components at once.
 
 #include "compiler_core/ir/rewriter.h"
+#include "compiler_core/passes/channels.h"
 #include "compiler_core/passes/lowerings.h"
 #include "compiler_core/passes/passes.h"
 
@@ -26,6 +27,10 @@ size_t run_length(Type type, size_t first, bool keeps_pairs) {
 Lowered split_operation(Builder& b, const Operation& operation, ScalariseOptions options) {
   const Op op = operation.op;
   const Type type = operation.type;
+  if (options.keeps_vec4 != nullptr && (op == Op::kSwizzle || options.keeps_vec4(op)) &&
+      fits_vec4(type) && fits_vec4(b.type(operation[0]))) {
+    return std::nullopt;
+  }
   if (op == Op::kFdot) return build_dot(b, operation[0], operation[1]);
   const bool is_componentwise = is_alu(op) || op == Op::kFirstLane || op == Op::kShuffle ||
                                 op == Op::kReduce || op == Op::kDerive;
@@ -57,6 +62,7 @@ class Scalariser : public Rewriter {
   Scalariser(Builder& builder, const Function& function, ScalariseOptions options)
       : Rewriter(builder, function),
         keeps_pairs_(options.keeps_pairs != nullptr),
+        keeps_vec4_(options.keeps_vec4 != nullptr),
         lowering_([options](Builder& to, const Operation& operation) {
           return split_operation(to, operation, options);
         }) {
@@ -68,6 +74,10 @@ class Scalariser : public Rewriter {
     Values runs;
     for (const Value value : map_operands(branch)) {
       const Type type = b.type(value);
+      if (keeps_vec4_ && fits_vec4(type)) {
+        runs.push_back(value);
+        continue;
+      }
       for (size_t i = 0; i < type.components(); i += b.type(runs.back()).components())
         runs.push_back(b.slice(value, i, run_length(type, i, keeps_pairs_)));
     }
@@ -91,6 +101,7 @@ class Scalariser : public Rewriter {
   }
 
   const bool keeps_pairs_;
+  const bool keeps_vec4_;
   const Lowering lowering_;
 };
 

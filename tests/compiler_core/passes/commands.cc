@@ -44,6 +44,7 @@ class Options {
     return flag("x") ? std::optional(WorkgroupSize{number("x"), 1, 1}) : std::nullopt;
   }
   ScalariseOptions scalarise() const {
+    if (flag("vec4")) return {.keeps_vec4 = [](ir::Op op) { return op == ir::Op::kFadd; }};
     if (!flag("pairs")) return {};
     return {[](ir::Op op) { return op == ir::Op::kFadd; }};
   }
@@ -146,6 +147,7 @@ Pass pass_for(const std::string& command) {
   KILN_COMMAND(remove_dead_variables);
   KILN_COMMAND(scalarise, options.scalarise());
   KILN_COMMAND(shadow_outputs);
+  KILN_COMMAND(single_level_exits);
   KILN_COMMAND(sink_values);
   KILN_COMMAND(split_io_into_slots);
   KILN_COMMAND(split_pointers);
