@@ -6,7 +6,9 @@
 namespace kiln::runtime {
 namespace {
 
-uint32_t lanes_of(const mali::Executable&) { return mali::kWarpLanes; }
+uint32_t lanes_of(const mali::Executable& executable) {
+  return mali::warp_lanes(executable.family());
+}
 uint32_t lanes_of(const intel::Executable& executable) { return executable.program.lanes; }
 
 // Runs on the calling thread, whatever the device has.

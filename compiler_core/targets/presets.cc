@@ -55,8 +55,8 @@ Preset mali_preset(const Family& family, const std::string& model, uint32_t arch
 
 Preset intel_preset(const Family& family, const std::string& suffix, const std::string& model,
                     uint32_t generation) {
-  Preset preset{.description =
-                    absl::StrCat(family.code, " for Intel ", model, " (Gen", generation, ")")};
+  Preset preset{.description = absl::StrCat(family.code, " for Intel ", model, " (Gen", generation,
+                                            generation == 7 ? ".5)" : ")")};
   preset.target.set_name(absl::StrCat(family.name, "-", suffix));
   preset.target.set_opencl(family.opencl);
   preset.target.mutable_intel()->set_generation(generation);
@@ -129,10 +129,12 @@ absl::Status resolve_tile_inputs(v1::PipelineState& state) {
 absl::Status resolve_mali(const v1::Target& target, v1::CompileOptions& options,
                           v1::PipelineState& state) {
   const uint32_t architecture = target.mali().architecture();
-  if (architecture != 9 && architecture != 10) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("the target's mali.architecture is ", architecture, "; it must be 9 or 10"));
+  if (architecture != 7 && architecture != 9 && architecture != 10) {
+    return absl::InvalidArgumentError(absl::StrCat("the target's mali.architecture is ",
+                                                   architecture, "; it must be 7, 9 or 10"));
   }
+  if (architecture == 7 && target.opencl())
+    return absl::InvalidArgumentError("Bifrost (mali.architecture 7) has no OpenCL target");
   absl::Status status = resolve_gpu(target, {.least = 16, .most = 64}, options, state);
   status.Update(resolve_tile_inputs(state));
   return status;
@@ -141,10 +143,12 @@ absl::Status resolve_mali(const v1::Target& target, v1::CompileOptions& options,
 absl::Status resolve_intel(const v1::Target& target, v1::CompileOptions& options,
                            v1::PipelineState& state) {
   const uint32_t generation = target.intel().generation();
-  if (generation != 9 && generation != 12) {
+  if (generation != 7 && generation != 9 && generation != 12) {
     return absl::InvalidArgumentError(
-        absl::StrCat("the target's intel.generation is ", generation, "; it must be 9 or 12"));
+        absl::StrCat("the target's intel.generation is ", generation, "; it must be 7, 9 or 12"));
   }
+  if (generation == 7 && target.opencl())
+    return absl::InvalidArgumentError("Haswell (intel.generation 7) has no OpenCL target");
   if (const uint32_t width = options.simd_width();
       width != 0 && width != 8 && width != 16 && width != 32) {
     return absl::InvalidArgumentError(
@@ -199,7 +203,9 @@ std::vector<Preset> list_presets() {
   }
   presets.push_back(mali_preset(kMaliShaders, "g610", 10));
   presets.push_back(mali_preset(kMaliShaders, "g57", 9));
+  presets.push_back(mali_preset(kMaliShaders, "g52", 7));
   presets.push_back(mali_preset(kMaliKernels, "g610", 10));
+  presets.push_back(intel_preset(kIntelShaders, "hsw", "Haswell", 7));
   presets.push_back(intel_preset(kIntelShaders, "skl", "Skylake", 9));
   presets.push_back(intel_preset(kIntelShaders, "tgl", "Tiger Lake", 12));
   presets.push_back(intel_preset(kIntelKernels, "tgl", "Tiger Lake", 12));

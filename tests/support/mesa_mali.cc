@@ -8,6 +8,7 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "compiler_core/targets/mali/bifrost/packing.h"
 #include "tests/support/files.h"
 #include "tests/support/mesa.h"
 
@@ -15,9 +16,11 @@ namespace kiln::test {
 namespace {
 
 namespace fs = std::filesystem;
+using mali::Family;
 
-fs::path kept_path(const fs::path& module, const char* extension) {
-  return test_data_dir() / "mesa-mali" / (mesa_module_name(module) + extension);
+fs::path kept_path(const fs::path& module, Family family, const char* extension) {
+  return test_data_dir() / (family == Family::kBifrost ? "mesa-bifrost" : "mesa-mali") /
+         (mesa_module_name(module) + extension);
 }
 
 // Other tests may be reading the same file.
@@ -27,11 +30,11 @@ void keep(const fs::path& path, std::string_view bytes) {
   fs::rename(partial, path);
 }
 
-void compile(const std::vector<fs::path>& modules) {
-  const std::vector<MesaOutput> outputs = run_mesa("panvk-g610", modules);
+void compile(const std::vector<fs::path>& modules, Family family) {
+  const std::vector<MesaOutput> outputs = run_mesa(mesa_mali_driver(family), modules);
   for (size_t i = 0; i < modules.size(); ++i) {
-    keep(kept_path(modules[i], ".bin"), outputs[i].pipeline_cache);
-    keep(kept_path(modules[i], ".txt"), outputs[i].report);
+    keep(kept_path(modules[i], family, ".bin"), outputs[i].pipeline_cache);
+    keep(kept_path(modules[i], family, ".txt"), outputs[i].report);
   }
 }
 
@@ -39,11 +42,13 @@ size_t code_bytes(const MesaVariant& variant) {
   return static_cast<size_t>(variant.statistics.at("Code size"));
 }
 
-// Fails unless the bytes are as many instructions as Mesa counted, and then only zeros.
-bool take_code(std::string_view bytes, MesaVariant& variant) {
+// Fails unless the bytes are as many instructions as Mesa counted, and then only zeros. On Bifrost,
+// unless they start as a clause does.
+bool take_code(std::string_view bytes, Family family, MesaVariant& variant) {
   std::vector<uint64_t>& code = variant.code;
   code.resize(bytes.size() / sizeof(uint64_t));
   std::memcpy(code.data(), bytes.data(), bytes.size());
+  if (family == Family::kBifrost) return mali::bifrost::unpack(bytes).has_value();
   while (!code.empty() && code.back() == 0) code.pop_back();
   return static_cast<double>(code.size()) == variant.statistics.at("Instructions") &&
          std::ranges::none_of(code, [](uint64_t word) { return word == 0 || word >> 63 != 0; });
@@ -51,17 +56,22 @@ bool take_code(std::string_view bytes, MesaVariant& variant) {
 
 // The code follows its length. A position program that writes a point size is followed by a copy
 // that does not, of which Mesa reports nothing, so a varying program is found from the end.
-void find_code(std::string_view blob, std::vector<MesaVariant>& variants) {
+void find_code(std::string_view blob, Family family, std::vector<MesaVariant>& variants) {
   constexpr size_t kCodeAlignment = 128;
   const size_t first = code_bytes(variants.front());
   const size_t second = variants.size() > 1 ? code_bytes(variants.back()) : 0;
   for (uint32_t length = 0; blob.size() > sizeof length; blob.remove_prefix(1)) {
     std::memcpy(&length, blob.data(), sizeof length);
     const std::string_view code = blob.substr(sizeof length, length);
-    if (code.size() != length || length % kCodeAlignment != 0) continue;
-    if (length < first + second || length > (2 * first) + second) continue;
-    if (take_code(code.substr(0, first), variants.front()) &&
-        (second == 0 || take_code(code.substr(length - second), variants.back()))) {
+    const size_t aligned = (first + kCodeAlignment - 1) / kCodeAlignment * kCodeAlignment;
+    const bool has_length =
+        family == Family::kBifrost
+            ? length == (second == 0 ? first : aligned + second) || length == first + second
+            : length % kCodeAlignment == 0 && length >= first + second &&
+                  length <= (2 * first) + second;
+    if (code.size() != length || !has_length) continue;
+    if (take_code(code.substr(0, first), family, variants.front()) &&
+        (second == 0 || take_code(code.substr(length - second), family, variants.back()))) {
       return;
     }
   }
@@ -76,29 +86,34 @@ std::vector<std::string> read_disassembly(const std::string& listing) {
   return lines;
 }
 
-MesaBinary read_kept(const fs::path& module) {
-  const MesaOutput output = {.report = read_file(kept_path(module, ".txt")),
-                             .pipeline_cache = read_file(kept_path(module, ".bin"))};
+MesaBinary read_kept(const fs::path& module, Family family) {
+  const MesaOutput output = {.report = read_file(kept_path(module, family, ".txt")),
+                             .pipeline_cache = read_file(kept_path(module, family, ".bin"))};
   MesaBinary binary = {.listing = output.listing(), .pipeline_cache = output.pipeline_cache};
   for (const MesaExecutable& executable : output.executables()) {
     binary.variants.push_back({.name = executable.name, .statistics = executable.statistics});
   }
   if (binary.variants.empty()) return binary;
-  find_code(binary.pipeline_cache, binary.variants);
+  find_code(binary.pipeline_cache, family, binary.variants);
   binary.variants.front().disassembly = read_disassembly(binary.listing);
   return binary;
 }
 
 }  // namespace
 
-std::vector<MesaBinary> mesa_mali_binaries(const std::vector<fs::path>& modules) {
+std::string mesa_mali_driver(Family family) {
+  return family == Family::kBifrost ? "panvk-g52" : "panvk-g610";
+}
+
+std::vector<MesaBinary> mesa_mali_binaries(const std::vector<fs::path>& modules, Family family) {
   std::vector<fs::path> missing;
-  std::ranges::copy_if(modules, std::back_inserter(missing), [](const fs::path& module) {
-    return !fs::exists(kept_path(module, ".txt"));
+  std::ranges::copy_if(modules, std::back_inserter(missing), [&](const fs::path& module) {
+    return !fs::exists(kept_path(module, family, ".txt"));
   });
-  if (!missing.empty()) compile(missing);
+  if (!missing.empty()) compile(missing, family);
   std::vector<MesaBinary> binaries;
-  std::ranges::transform(modules, std::back_inserter(binaries), read_kept);
+  std::ranges::transform(modules, std::back_inserter(binaries),
+                         [&](const fs::path& module) { return read_kept(module, family); });
   return binaries;
 }
 

@@ -1,4 +1,4 @@
-// What Mesa's own compiler makes of a module for the Mali-G610. It runs under emulation, which is
+// What Mesa's own compiler makes of a module for a Mali GPU. It runs under emulation, which is
 // slow, so its results are kept in the test-data folder.
 
 #pragma once
@@ -7,8 +7,10 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "compiler_core/targets/mali/abi.h"
 #include "tests/support/test_data.h"
 
 namespace kiln::test {
@@ -16,8 +18,8 @@ namespace kiln::test {
 // One program. A vertex shader has one for positions and, usually, a second for varyings.
 struct MesaVariant {
   std::string name;
-  std::vector<uint64_t> code;                // Without the zeros that pad it.
-  std::vector<std::string> disassembly;      // A line an instruction; only for the first variant.
+  std::vector<uint64_t> code;                // On Valhall, without the zeros that pad it.
+  std::vector<std::string> disassembly;      // In lines; only for the first variant.
   std::map<std::string, double> statistics;  // By Mesa's names, such as "Registers used".
 };
 
@@ -27,8 +29,17 @@ struct MesaBinary {
   std::string pipeline_cache;         // The blob that holds the code, and what the driver keeps.
 };
 
+inline std::string_view bytes_of(const MesaVariant& variant) {
+  return {reinterpret_cast<const char*>(variant.code.data()),
+          variant.code.size() * sizeof(uint64_t)};
+}
+
+// That for the Mali-G52, or the Mali-G610.
+std::string mesa_mali_driver(mali::Family family);
+
 // One for each module, in order.
-std::vector<MesaBinary> mesa_mali_binaries(const std::vector<std::filesystem::path>& modules);
+std::vector<MesaBinary> mesa_mali_binaries(const std::vector<std::filesystem::path>& modules,
+                                           mali::Family family);
 
 }  // namespace kiln::test
 

@@ -58,11 +58,11 @@ class GpuExecutor : public Executor {
   GpuState state_;
 };
 
+// Its traits must have the lanes of the GPU's warps.
 class MaliExecutor : public GpuExecutor {
  public:
   using GpuExecutor::GpuExecutor;
 
-  Traits traits() const override;
   Outcome run(const Subject& subject, const Scenario& scenario) override;
   void observe(const Subject& subject, exec::Attributes& outputs) const override;
   void loosen(const Subject& subject, exec::Attributes& outputs) const override;

@@ -8,7 +8,6 @@
 #include "compiler_core/exec/small_float.h"
 #include "compiler_core/ir/io_layout.h"
 #include "compiler_core/support/refusal.h"
-#include "compiler_core/targets/mali/abi.h"
 
 namespace kiln::conformance {
 namespace {
@@ -94,12 +93,6 @@ void narrow_colours(const ir::Shader& shader, exec::Attributes& outputs) {
 }
 
 }  // namespace
-
-Executor::Traits MaliExecutor::traits() const {
-  Traits traits = GpuExecutor::traits();
-  traits.lanes = mali::kWarpLanes;
-  return traits;
-}
 
 Outcome MaliExecutor::run(const Subject& subject, const Scenario& scenario) {
   require_comparable(subject);

@@ -1,6 +1,7 @@
 #include "compiler_core/conformance/executors/target.h"
 
 #include "compiler_core/conformance/executors/gpu.h"
+#include "compiler_core/targets/mali/abi.h"
 
 namespace kiln::conformance {
 namespace {
@@ -28,6 +29,8 @@ Executor::Traits traits_of(const v1::CompileSettings& settings, const BinarySour
                           .contains_lapses = state.robust_access(),
                           .contains_overruns = state.robust_access() || source.adds_robust_access,
                           .patch_vertices = state.patch_vertices()};
+  if (settings.target().has_mali())
+    traits.lanes = mali::warp_lanes(mali::family_of(settings.target().mali().architecture()));
   if (!state.workgroup_size().empty()) {
     std::ranges::copy(state.workgroup_size(), traits.workgroup_size.emplace().begin());
   }

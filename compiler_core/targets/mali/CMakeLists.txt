@@ -3,6 +3,7 @@ kiln_library(kiln_mali_passes
           recipes.cc require_support.cc split_programs.cc vertex_outputs.cc
   USES kiln_passes kiln_exec)
 add_subdirectory(isa)
+add_subdirectory(bifrost)
 add_subdirectory(simulator)
 add_subdirectory(codegen)
 

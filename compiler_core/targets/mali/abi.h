@@ -1,5 +1,5 @@
 // The contract between Mali code and the driver that binds and launches it. docs/mali.md explains
-// it. An artifact is an Executable in kArtifactFormat.
+// it. An artifact is an Executable in kArtifactFormat. Namespace bifrost has what differs there.
 
 #pragma once
 
@@ -15,7 +15,14 @@
 namespace kiln::mali {
 
 inline constexpr ArtifactFormat kArtifactFormat = {"Kiln Mali", 1, "the Mali artifact"};
-inline constexpr uint32_t kWarpLanes = 16;
+
+enum class Family : uint8_t { kBifrost, kValhall };
+constexpr Family family_of(uint32_t architecture) {
+  return architecture < 9 ? Family::kBifrost : Family::kValhall;
+}
+
+inline constexpr uint32_t kMaxWarpLanes = 16;
+constexpr uint32_t warp_lanes(Family family) { return family == Family::kBifrost ? 8 : 16; }
 
 // ---- Descriptors
 
@@ -69,7 +76,8 @@ inline constexpr uint32_t kMaxUniformWords = 128;
 //   kPushAddress        a copy of the push constants, or of a kernel's arguments
 //   kConstantsAddress   a copy of Executable::constant_data
 //   kTileConversion     word N is the conversion descriptor of colour attachment N
-KILN_NAMED_ENUM(DriverValue, kPushAddress, kConstantsAddress, kTileConversion)
+//   kFirstVertex        on Bifrost, the vertex index that the hardware numbers as zero
+KILN_NAMED_ENUM(DriverValue, kPushAddress, kConstantsAddress, kTileConversion, kFirstVertex)
 
 // What the driver puts in one 32-bit word, and what `subject` and `offset` mean:
 //   kLiteral   the bits, and nothing
@@ -135,17 +143,55 @@ inline constexpr uint32_t kSecondColourRegister = 4;
 inline constexpr uint32_t kBlendShaderRegisters = 16;
 inline constexpr uint32_t kBlendLinkRegister = 48;
 
+// ---- Bifrost
+
+namespace bifrost {
+
+// The hardware has a table for each kind of resource, and a handle's entry is an index in it.
+// Images and texel buffers follow the vertex attributes in kDriverTable. A combined image and
+// sampler has the same entry in two tables, and the driver gives any other texture some sampler.
+inline constexpr uint32_t kUniformTable = 1;
+inline constexpr uint32_t kTextureTable = 2;
+inline constexpr uint32_t kSamplerTable = 3;
+// The hardware knows nothing of this one. No storage buffer may cross a multiple of 4 GiB, nor may
+// the push constants or the constant data.
+inline constexpr uint32_t kStorageTable = 4;
+// The first uniform buffers stand for kTableOfTables: buffer N describes table N, in descriptors
+// like Valhall's.
+inline constexpr uint32_t kFirstUniformBuffer = 5;
+inline constexpr uint32_t kMaxUniformBuffers = 256;
+inline constexpr uint32_t kBufferAddressOffset = 8;
+
+// Entry N is location N. A kMain vertex program also stores its position and point size here.
+inline constexpr uint32_t kVaryingTable = 5;
+inline constexpr uint32_t kPositionVarying = kMaxVaryingLocations;
+inline constexpr uint32_t kPointSizeVarying = kMaxVaryingLocations + 1;
+// A kPosition program stores four floats with this conversion, at the address in two registers.
+inline constexpr uint32_t kPositionConversion = 0x0105e000;
+inline constexpr uint32_t kPositionAddressRegister = 58;
+inline constexpr uint32_t kVertexRegister = 61;  // counts from DriverValue::kFirstVertex
+inline constexpr uint32_t kInstanceRegister = 62;
+
+}  // namespace bifrost
+
+// Where the sampler of a combined image and sampler is.
+constexpr uint32_t sampler_beside(uint32_t image, Family family) {
+  return family == Family::kBifrost ? make_handle(bifrost::kSamplerTable, entry_of(image))
+                                    : image + 1;
+}
+
 // ---- The artifact
 
 // A vertex shader has a kPosition program and, if it has other outputs, a kVarying one, which runs
-// only for vertices that survive culling. Any other shader has one kMain program.
+// only for vertices that survive culling. Any other shader has one kMain program, and so has a
+// vertex shader on Bifrost that writes a point size.
 KILN_NAMED_ENUM(ProgramKind, kMain, kPosition, kVarying)
 
 struct Program {
   ProgramKind kind = ProgramKind::kMain;
-  // Instructions of 8 bytes, and then zeros, which the hardware may fetch ahead.
+  // Instructions of 8 bytes, or Bifrost's clauses, and then zeros that the hardware may fetch.
   std::string code;
-  // Without the zeros.
+  // Without the zeros, or Bifrost's NOPs.
   uint32_t instructions = 0;
   // 64, or 32 if it uses only r0 to r15 and r48 to r63; twice as many threads then fit.
   uint32_t registers = 64;
@@ -194,7 +240,7 @@ struct Behaviour {
 
 struct Executable {
   uint32_t abi_version = kArtifactFormat.version;
-  // 9 for Mali-G57, 10 for Mali-G610.
+  // 7 for Mali-G52, 9 for Mali-G57, 10 for Mali-G610.
   uint32_t architecture = 10;
   // Workgroup memory, of Launch::shared_bytes, is at workgroup_local_pointer. Neither that nor
   // scratch memory may cross a multiple of 4 GiB.
@@ -204,6 +250,11 @@ struct Executable {
   std::vector<uint8_t> constant_data;
   Behaviour behaviour;
   std::vector<Program> programs;
+  // Only on Bifrost, by colour: the offset in the code to which a blend shader returns, for its
+  // blend descriptor. Zero, or no entry, ends the thread.
+  std::vector<uint32_t> blend_returns;
+
+  Family family() const { return family_of(architecture); }
 
   void fields(auto&& visit) {
     visit("abi_version", abi_version);
@@ -213,6 +264,7 @@ struct Executable {
     visit("constant_data", constant_data);
     visit("behaviour", behaviour);
     visit("program", programs);
+    if (family() == Family::kBifrost) visit("blend_returns", blend_returns);
   }
 };
 

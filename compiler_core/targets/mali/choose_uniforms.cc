@@ -16,9 +16,10 @@ using WordNumber = uint8_t;
 
 class UniformChooser {
  public:
-  UniformChooser(const Function& function, std::span<const Placement> placements)
+  UniformChooser(const Function& function, std::span<const Placement> placements, Family family)
       : function_(function),
         placements_(placements),
+        family_(family),
         used_(passes::find_used_components(function)),
         uniforms_{.places = decltype(Uniforms::places)(function)} {}
 
@@ -54,7 +55,7 @@ class UniformChooser {
     const Instr& instr = function_[value];
     if (instr.op == Op::kSystemValue) {
       const Builtin builtin = instr.as<SystemValue>().builtin;
-      if (!comes_from_driver(builtin)) return std::nullopt;
+      if (!comes_from_driver(builtin, family_)) return std::nullopt;
       return UniformWord{UniformSource::kBuiltin, static_cast<uint32_t>(builtin)};
     }
     const auto offset = function_.constant(function_.operand(value, 1));
@@ -134,6 +135,7 @@ class UniformChooser {
 
   const Function& function_;
   const std::span<const Placement> placements_;
+  const Family family_;
   const ValueMap<uint16_t> used_;
   std::vector<Chosen> chosen_;
   std::vector<Value> pushed_;
@@ -143,8 +145,9 @@ class UniformChooser {
 
 }  // namespace
 
-Uniforms choose_uniforms(const Function& function, std::span<const Placement> placements) {
-  return UniformChooser(function, placements).choose();
+Uniforms choose_uniforms(const Function& function, std::span<const Placement> placements,
+                         Family family) {
+  return UniformChooser(function, placements, family).choose();
 }
 
 }  // namespace kiln::mali

@@ -1,5 +1,8 @@
 #include <absl/strings/str_cat.h>
 
+#include <algorithm>
+#include <array>
+
 #include "compiler_core/ir/io_layout.h"
 #include "compiler_core/passes/io_slots.h"
 #include "compiler_core/targets/mali/passes.h"
@@ -11,24 +14,8 @@ constexpr uint32_t kSharedTable = kDriverTable + 1;
 constexpr uint32_t kMaxTables = 16;
 constexpr uint64_t kMaxEntries = entry_of(~0U);
 
-}  // namespace
-
-const ir::Variable& variable_of(const ir::Shader& shader, ir::IoAccess access) {
-  return passes::variable_at(shader, access);
-}
-
-exec::Interface declared_interface(const ir::Shader& shader) {
-  exec::Interface interface = ir::describe_interface(shader);
-  for (const ir::Variable& variable : shader.variables) {
-    if (!variable.medium_precision || variable.mode == ir::Mode::kUniform) continue;
-    auto& rows = variable.mode == ir::Mode::kInput ? interface.inputs : interface.outputs;
-    rows[variable.driver_location].scalar = ir::Scalar::kF32;
-  }
-  return interface;
-}
-
 // An array whose length the driver chooses has a table to itself.
-std::vector<Placement> place_bindings(std::span<const exec::Binding> bindings) {
+std::vector<Placement> place_in_one_table(std::span<const exec::Binding> bindings) {
   std::vector<Placement> placements;
   uint64_t entries = 0;
   uint32_t tables = kSharedTable + 1;
@@ -46,6 +33,72 @@ std::vector<Placement> place_bindings(std::span<const exec::Binding> bindings) {
     }
   }
   return placements;
+}
+
+uint32_t bifrost_table_of(const exec::Binding& binding) {
+  using enum exec::ResourceKind;
+  if (is_buffer(binding.kind))
+    return binding.kind == kUniformBuffer ? bifrost::kUniformTable : bifrost::kStorageTable;
+  if (binding.kind == kSampler) return bifrost::kSamplerTable;
+  const bool is_attribute = binding.kind == kStorageImage || binding.dim == exec::ImageDim::kBuffer;
+  return is_attribute ? kDriverTable : bifrost::kTextureTable;
+}
+
+// Textures and samplers are numbered as one. Arrays whose lengths the driver chooses come last in
+// their table, and take its entries in turn.
+std::vector<Placement> place_by_kind(std::span<const exec::Binding> bindings) {
+  constexpr uint64_t kMaxIndex = 0xffff;
+  struct Table {
+    uint64_t entries = 0;
+    uint32_t open_arrays = 0;
+  };
+  std::array<Table, bifrost::kStorageTable + 1> tables;
+  tables[kDriverTable].entries = kMaxAttributes;
+  tables[bifrost::kUniformTable].entries = bifrost::kFirstUniformBuffer;
+  const auto numbering = [&](uint32_t table) -> Table& {
+    return tables[table == bifrost::kSamplerTable ? bifrost::kTextureTable : table];
+  };
+
+  std::vector<Placement> placements(bindings.size());
+  for (const bool is_open : {false, true}) {
+    for (size_t i = 0; i < bindings.size(); ++i) {
+      const uint32_t number = bifrost_table_of(bindings[i]);
+      Table& table = numbering(number);
+      if (!is_open && bindings[i].count == 0) ++table.open_arrays;
+      if (is_open != (bindings[i].count == 0)) continue;
+      placements[i] = {make_handle(number, table.entries), is_open ? table.open_arrays : 1};
+      table.entries += std::max(bindings[i].count, 1U);
+      if (number == bifrost::kUniformTable && table.entries > bifrost::kMaxUniformBuffers) {
+        refuse_over_limit(absl::StrCat("Mali Bifrost has room for ",
+                                       bifrost::kMaxUniformBuffers - bifrost::kFirstUniformBuffer,
+                                       " uniform buffers"));
+      }
+      if (table.entries > kMaxIndex)
+        refuse_over_limit(
+            absl::StrCat("the bindings take over ", kMaxIndex, " descriptors of a kind"));
+    }
+  }
+  return placements;
+}
+
+}  // namespace
+
+const ir::Variable& variable_of(const ir::Shader& shader, ir::IoAccess access) {
+  return passes::variable_at(shader, access);
+}
+
+exec::Interface declared_interface(const ir::Shader& shader) {
+  exec::Interface interface = ir::describe_interface(shader);
+  for (const ir::Variable& variable : shader.variables) {
+    if (!variable.medium_precision || variable.mode == ir::Mode::kUniform) continue;
+    auto& rows = variable.mode == ir::Mode::kInput ? interface.inputs : interface.outputs;
+    rows[variable.driver_location].scalar = ir::Scalar::kF32;
+  }
+  return interface;
+}
+
+std::vector<Placement> place_bindings(std::span<const exec::Binding> bindings, Family family) {
+  return family == Family::kBifrost ? place_by_kind(bindings) : place_in_one_table(bindings);
 }
 
 }  // namespace kiln::mali

@@ -1,4 +1,4 @@
-// A warp is a run of 16 local indices.
+// A warp is a run of consecutive local indices.
 
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/lower_workgroup_values.h"
@@ -13,6 +13,7 @@ using namespace ir;
 using passes::Lowered;
 using passes::with_option;
 
+// On Valhall. Bifrost is given the same values, but one more of them by the driver.
 bool is_preloaded(Builtin builtin) {
   switch (builtin) {
     case Builtin::kLane:
@@ -33,7 +34,8 @@ bool is_preloaded(Builtin builtin) {
 
 bool needs_lowering(const Instr& instr) {
   const Builtin builtin = instr.as<SystemValue>().builtin;
-  return instr.op == Op::kSystemValue && !is_preloaded(builtin) && !comes_from_driver(builtin);
+  return instr.op == Op::kSystemValue && !is_preloaded(builtin) &&
+         !comes_from_driver(builtin, Family::kValhall);
 }
 
 bool is_builtin(const Instr& instr, Builtin builtin) {
@@ -79,8 +81,9 @@ Lowered lower_the_rest(Builder& b, const Operation& operation, const exec::Launc
 
 }  // namespace
 
-bool comes_from_driver(exec::Builtin builtin) {
+bool comes_from_driver(exec::Builtin builtin, Family family) {
   switch (builtin) {
+    case Builtin::kDrawIndex: return family == Family::kBifrost;
     case Builtin::kWorkgroupCount:
     case Builtin::kWorkgroupSize:
     case Builtin::kBaseVertex:
@@ -93,7 +96,7 @@ bool comes_from_driver(exec::Builtin builtin) {
 
 bool lower_system_values(Shader& shader, const Machine& machine) {
   const Function& function = shader.entry();
-  const passes::SystemValueOptions options{.lanes = kWarpLanes,
+  const passes::SystemValueOptions options{.lanes = machine.lanes(),
                                            .samples = machine.samples,
                                            .per_sample = passes::runs_per_sample(shader)};
   bool is_needed = options.per_sample;

@@ -26,9 +26,9 @@
 //
 // Memory. A load or store moves an i8, an i16, or one to four i32 or f32, and is aligned to its
 // component. In scratch it crosses no multiple of 16 bytes. Any space but kGeneric may occur, and
-// a constant part of an offset is the last operand of an iadd. Atomics are on i32 or i64.
-// Robust access is already done, with buffer_size. A handle is always a `resource`, whose index
-// may be computed, but is the same in all active lanes. Helper invocations are left to the
+// a constant part of an offset is the last operand of an iadd. Atomics are on i32, or on Valhall
+// i64. Robust access is already done, with buffer_size. A handle is always a `resource`, whose
+// index may be computed, but is the same in all active lanes. Helper invocations are left to the
 // hardware, which drops their writes.
 //
 // Images. No access is sparse or 64-bit, or has a projector or gradients. Only a
@@ -51,7 +51,7 @@
 // System values. Those for which comes_from_driver holds are always pushed. The others are:
 //   any        lane
 //   compute    local_id workgroup_id global_id
-//   vertex     vertex_index instance_id draw_index
+//   vertex     vertex_index instance_id, and on Valhall draw_index
 //   fragment   frag_coord front_facing point_coord sample_id sample_mask primitive_id
 
 #pragma once
@@ -93,6 +93,10 @@ struct Machine {
   bool transform_feedback = false;
   // A bit for each location that the fragment shader interpolates with no perspective.
   uint32_t linear_varyings = 0;
+
+  Family family() const { return family_of(architecture); }
+  bool is_bifrost() const { return family() == Family::kBifrost; }
+  uint32_t lanes() const { return warp_lanes(family()); }
 };
 
 const ir::Variable& variable_of(const ir::Shader& shader, ir::IoAccess access);
@@ -102,10 +106,10 @@ struct Part {
   ir::Function function;
 };
 // The programs of a lowered shader, which share its declarations. See ProgramKind.
-std::vector<Part> split_programs(const ir::Shader& shader);
+std::vector<Part> split_programs(const ir::Shader& shader, Family family);
 
 // Whether a system value is the same for a whole launch, and known to the driver.
-bool comes_from_driver(exec::Builtin builtin);
+bool comes_from_driver(exec::Builtin builtin, Family family);
 
 // Words that choose_uniforms leaves free, for selection's literals and addresses.
 inline constexpr uint32_t kSpareUniformWords = 32;
@@ -119,6 +123,7 @@ struct Uniforms {
 };
 // Pushes the system values that come from the driver, and then as many loads from fixed places in
 // the push constants and uniform buffers as fit. The other loads stay loads.
-Uniforms choose_uniforms(const ir::Function& function, std::span<const Placement> placements);
+Uniforms choose_uniforms(const ir::Function& function, std::span<const Placement> placements,
+                         Family family);
 
 }  // namespace kiln::mali

@@ -30,18 +30,20 @@ Machine machine_of(const v1::CompileSettings& settings) {
   return machine;
 }
 
-void report(const Costs& costs, v1::ShaderStats& stats) {
+void report(const Costs& costs, const Machine& machine, v1::ShaderStats& stats) {
   const Figures& figures = costs.figures;
   stats.set_instructions(figures.instructions);
   stats.set_registers(figures.registers);
   stats.set_spills(costs.spills);
   stats.set_code_bytes(costs.code_bytes);
-  stats.set_simd_width(kWarpLanes);
+  stats.set_simd_width(machine.lanes());
   stats.set_reloads(costs.reloads);
   stats.set_occupancy(figures.occupancy);
   stats.set_fma_cycles(figures.cycles(Unit::kFma));
-  stats.set_cvt_cycles(figures.cycles(Unit::kCvt));
-  stats.set_sfu_cycles(figures.cycles(Unit::kSfu));
+  if (!machine.is_bifrost()) {
+    stats.set_cvt_cycles(figures.cycles(Unit::kCvt));
+    stats.set_sfu_cycles(figures.cycles(Unit::kSfu));
+  }
   stats.set_load_store_cycles(figures.cycles(Unit::kLoadStore));
   stats.set_varying_cycles(figures.cycles(Unit::kVarying));
   stats.set_texture_cycles(figures.cycles(Unit::kTexture));
@@ -67,9 +69,10 @@ class MaliBackEnd : public BackEnd {
 
   std::string generate(const ir::Shader& shader, const v1::CompileSettings& settings,
                        v1::ShaderStats& stats) override {
-    const Generated generated = mali::generate(
-        shader, machine_of(settings), declared_interface(shader), place_bindings(shader.bindings));
-    report(generated.costs, stats);
+    const Machine machine = machine_of(settings);
+    const Generated generated = mali::generate(shader, machine, declared_interface(shader),
+                                               place_bindings(shader.bindings, machine.family()));
+    report(generated.costs, machine, stats);
     return write_executable(generated.executable);
   }
 

@@ -1,4 +1,4 @@
-// Arm's Mali Valhall GPUs.
+// Arm's Mali GPUs: Bifrost and Valhall.
 
 #pragma once
 

@@ -11,7 +11,7 @@ void require_supported_stage(Stage stage);
 // For an optimised shader, in which doubles that were only constants have been folded.
 void require_supported_types(const ir::Shader& shader);
 // For a lowered shader.
-void require_supported_operations(const ir::Shader& shader);
+void require_supported_operations(const ir::Shader& shader, Family family);
 
 // Before inputs and outputs are lowered.
 
@@ -43,6 +43,6 @@ bool is_for_tiler(exec::Builtin builtin);
 // Of a lowered shader, with the types that were declared.
 exec::Interface declared_interface(const ir::Shader& shader);
 // Where the driver puts each binding's descriptors.
-std::vector<Placement> place_bindings(std::span<const exec::Binding> bindings);
+std::vector<Placement> place_bindings(std::span<const exec::Binding> bindings, Family family);
 
 }  // namespace kiln::mali

@@ -86,7 +86,7 @@ void lower_operations(Pipeline& pipeline, const Machine& machine) {
   const Stage stage = pipeline.shader().launch.stage;
   const auto images = with_option(
       lower_images, ImageOptions{.has_quads = stage != Stage::kVertex && stage != Stage::kKernel});
-  const auto reductions = with_option(lower_reductions_by_list, kWarpLanes);
+  const auto reductions = with_option(lower_reductions_by_list, machine.lanes());
   const auto float_division =
       with_option(lower_float_division, quotients_for(stage, machine.rounded_division));
   KILN_PASS(pipeline, lower_divergent_handles);
@@ -127,7 +127,7 @@ void lower(Pipeline& pipeline, const Machine& machine) {
   lower_operations(pipeline, machine);
   KILN_PASS(pipeline, remove_dead_code);
   if (machine.optimises) finish_for_gpu(pipeline);
-  require_supported_operations(pipeline.shader());
+  require_supported_operations(pipeline.shader(), machine.family());
 }
 
 }  // namespace kiln::mali

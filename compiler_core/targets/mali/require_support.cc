@@ -32,6 +32,19 @@ void check_variable(const Variable& variable, Stage stage) {
   }
 }
 
+void check_for_bifrost(const Shader& shader) {
+  const Function& function = shader.entry();
+  for (const Value value : function.all()) {
+    const Op op = function.op(value);
+    if (op == Op::kAtomic && function.type(value) == kI64)
+      refuse_unsupported("Mali Bifrost does not support 64-bit atomics (Int64Atomics)");
+    if ((op == Op::kLoadIo || op == Op::kStoreIo) &&
+        variable_of(shader, function[value].as<IoAccess>()).slot.builtin == Builtin::kLayer) {
+      refuse_unsupported("Mali Bifrost does not support the built-in layer");
+    }
+  }
+}
+
 }  // namespace
 
 void require_supported_stage(Stage stage) {
@@ -60,7 +73,8 @@ void require_supported_types(const Shader& shader) {
   }
 }
 
-void require_supported_operations(const Shader& shader) {
+void require_supported_operations(const Shader& shader, Family family) {
+  if (family == Family::kBifrost) check_for_bifrost(shader);
   const Function& function = shader.entry();
   for (const Value value : function.all()) {
     if (function.op(value) == Op::kImage) check_image(function[value]);

@@ -1,6 +1,8 @@
 // The hardware shades positions first, and varyings only for the vertices that survive culling.
 // Each program is the whole shader, less the other's outputs and all that only they need.
 
+#include <algorithm>
+
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/passes.h"
 #include "compiler_core/targets/mali/passes.h"
@@ -14,6 +16,12 @@ bool is_varying_store(const Shader& shader, Value value) {
   const Instr& instr = shader.entry()[value];
   return instr.op == Op::kStoreIo &&
          !is_for_tiler(variable_of(shader, instr.as<IoAccess>()).slot.builtin);
+}
+
+bool stores_point_size(const Shader& shader) {
+  return std::ranges::any_of(shader.variables, [](const Variable& variable) {
+    return variable.mode == Mode::kOutput && variable.slot.builtin == Builtin::kPointSize;
+  });
 }
 
 // An access of memory that other invocations see, and that may change.
@@ -43,9 +51,13 @@ Function varying_program(const Shader& shader) {
 
 }  // namespace
 
-std::vector<Part> split_programs(const Shader& shader) {
+std::vector<Part> split_programs(const Shader& shader, Family family) {
   const Function& function = shader.entry();
-  if (shader.launch.stage != Stage::kVertex) return {{ProgramKind::kMain, function}};
+  // Bifrost's position programs have nowhere to put a point size.
+  if (shader.launch.stage != Stage::kVertex ||
+      (family == Family::kBifrost && stores_point_size(shader))) {
+    return {{ProgramKind::kMain, function}};
+  }
   bool has_varyings = false;
   for (const Value value : function.all()) has_varyings |= is_varying_store(shader, value);
   if (!has_varyings) return {{ProgramKind::kPosition, function}};

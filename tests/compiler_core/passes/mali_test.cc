@@ -44,7 +44,8 @@ std::vector<Part> vertex_programs(const std::string& body) {
       )" + body + R"(
       %second = var ref id=2
       store_var %second, %varying
-    })")));
+    })")),
+                        Family::kValhall);
 }
 
 TEST(MaliPrograms, EachKeepsOnlyWhatItsOutputsNeed) {
@@ -67,7 +68,8 @@ TEST(MaliPrograms, VaryingsKeepTheWritesThatTheyDependOn) {
 Uniforms uniforms_of(const std::string& body) {
   const Shader shader =
       parse("binding 0 kind=uniform_buffer count=2\n^main = function {\n" + body + "\n}");
-  return choose_uniforms(shader.entry(), place_bindings(shader.bindings));
+  return choose_uniforms(shader.entry(), place_bindings(shader.bindings, Family::kValhall),
+                         Family::kValhall);
 }
 
 TEST(MaliUniforms, OnlyWordsThatAreReadArePushedAndThoseReadTogetherPair) {

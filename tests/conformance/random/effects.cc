@@ -167,7 +167,7 @@ void Effects::store_alone(const Area& area) {
 
 void Effects::update_own(const Area& area) {
   if (area.stride % 4 != 0) return;
-  const Type type = area.stride % 8 == 0 && plan_.any_int() == Scalar::kI64 ? kI64 : kI32;
+  const Type type = area.stride % 8 == 0 ? plan_.any_atomic() : kI32;
   const Value offset = own_offset(area, type);
   Values operands = {expressions_.any(type)};
   AtomicOp op = plan_.one_in(5) ? AtomicOp::kExchange : plan_.dice.one_of(kCommutativeAtomics);
@@ -188,7 +188,7 @@ void Effects::count(SharedUse shared_use) {
   if (plan_.uses_shared() && shared_use == SharedUse::kOwn && plan_.one_in(2)) {
     return update(plan_.shared, kI32, b_.i32(plan_.shared.bytes + 4 * kind));
   }
-  const Type type = plan_.any_int() == Scalar::kI64 ? kI64 : kI32;
+  const Type type = plan_.any_atomic();
   const uint32_t first = type == kI64 ? plan_.counters.bytes / 3 : 0;
   const Value cell = b_.iadd(expressions_.index(kCellsPerAtomic), b_.i32(kind * kCellsPerAtomic));
   update(plan_.counters, type, b_.iadd(b_.imul(cell, b_.i32(type.bytes())), b_.i32(first)));

@@ -22,7 +22,7 @@ Value Expressions::any(Type type, Spread spread) {
   const bool is_leaf = depth_ >= kMaxDepth || (depth_ > 0 && plan_.one_in(3));
   const bool was_exact = b_.set_exact(true);
   ++depth_;
-  const Value value = is_leaf ? leaf(type, spread) : compound(type, spread);
+  const Value value = flushed(is_leaf ? leaf(type, spread) : compound(type, spread));
   --depth_;
   b_.set_exact(was_exact);
   if (!b_.constant_of(value)) offer(value, spread);
@@ -63,6 +63,12 @@ Value Expressions::settled(Value value) {
   const Type type = b_.type(value);
   return is_float(type.scalar()) ? b_.select(b_.fne(value, value), b_.real(type, NAN), value)
                                  : value;
+}
+
+Value Expressions::flushed(Value value) {
+  const Type type = b_.type(value);
+  if (plan_.features.subnormals || type.scalar() != Scalar::kF32) return value;
+  return b_.select(b_.flt(b_.fabs(value), b_.real(type, 0x1p-126)), b_.zero(type), value);
 }
 
 Value Expressions::local_index() {
@@ -212,7 +218,9 @@ Value Expressions::integer(Type type, Spread spread) {
     case 1: return b_.sresize(to, any(type.with(plan_.any_int()), spread));
     case 2: return truncated(type, spread);
     case 3:
-      if (to == Scalar::kI8 || (to == Scalar::kI64 && !plan_.features.doubles)) break;
+      if (to == Scalar::kI8 || (to == Scalar::kI16 && !plan_.features.halves) ||
+          (to == Scalar::kI64 && !plan_.features.doubles))
+        break;
       return b_.bitcast(to, settled(any(type.with(float_of(type.bits())), spread)));
     case 4: return b_.splat(b_.sresize(to, inexact(spread)), type.components());
     case 5: return b_.iadd(any(type, spread), constant(type));
@@ -249,6 +257,7 @@ Value Expressions::real(Type type, Spread spread) {
   Op op = any_op(Signature::kFloats, kApproximate);
   // These two round more than once, in no set way.
   if (op == Op::kFlerp || op == Op::kRsqrt) op = Op::kFadd;
+  if (!plan_.features.subnormals && has(op, kCostly)) op = Op::kFmul;
   const Value result = b_.alu(op, operands_for(op, type, spread));
   // Either zero may be the lesser, and adding +0 makes them one.
   return op == Op::kFmin || op == Op::kFmax ? b_.fadd(result, b_.zero(type)) : result;

@@ -43,6 +43,8 @@ class Expressions {
 
   ir::Value handle(const Area& area, ir::Value element);
   ir::Value reuse(ir::Type type, Spread spread);
+  // Zero for a subnormal, if the target has none.
+  ir::Value flushed(ir::Value value);
   ir::Value leaf(ir::Type type, Spread spread);
   ir::Value compound(ir::Type type, Spread spread);
   ir::Value system_value(Spread spread);

@@ -35,16 +35,25 @@ constexpr uint32_t kCounterCount = kCommutativeAtomics.size() * kCellsPerAtomic;
 }  // namespace
 
 Plan::Plan(uint64_t seed, Features wanted)
-    : features(wanted), dice({}, seed), has_all_widths(one_in(2)), has_subgroup_ops(one_in(2)) {
+    : features(wanted),
+      dice({}, seed),
+      has_all_widths(one_in(2)),
+      is_vertex(features.vertex_programs && seed % 5 < 2),
+      has_subgroup_ops(!is_vertex && one_in(2)) {
   Shader& shader = program.shader;
   shader.launch.workgroup_size = dice.one_of(kWorkgroupSizes);
   program.scenario.job.groups = dice.one_of(kGrids);
+  if (is_vertex) {
+    shader.launch.workgroup_size = {1, 1, 1};
+    program.scenario.job.items = 1 + dice.below(15);
+    program.scenario.job.groups = {program.scenario.job.items, 1, 1};
+  }
   add_inputs();
   add_owned();
   counters = add_buffer(Space::kStorage, kCounterCount * (4 + 8));
   tickets = add_buffer(Space::kStorage, 4 * invocations());
   checksums = add_buffer(Space::kStorage, 4 * invocations());
-  if (one_in(2)) {
+  if (!is_vertex && one_in(2)) {
     // One counter for each kind of atomic follows the invocations' parts.
     shared = {.space = Space::kShared, .stride = 4U << dice.below(3)};
     shared.bytes = shared.stride * workgroup_size();
@@ -66,16 +75,21 @@ uint32_t Plan::invocations() const {
 }
 
 Scalar Plan::any_int() {
-  return has_all_widths && one_in(2) ? int_of(8U << dice.below(4)) : Scalar::kI32;
+  return has_all_widths && one_in(2) ? int_of(8U << dice.below(features.long_integers ? 4 : 3))
+                                     : Scalar::kI32;
 }
 
+Type Plan::any_atomic() { return any_int() == Scalar::kI64 && features.long_atomics ? kI64 : kI32; }
+
 Scalar Plan::any_float() {
-  return has_all_widths && one_in(2) ? float_of(16U << dice.below(features.doubles ? 3 : 2))
-                                     : Scalar::kF32;
+  return has_all_widths && features.halves && one_in(2)
+             ? float_of(16U << dice.below(features.doubles ? 3 : 2))
+             : Scalar::kF32;
 }
 
 Type Plan::any_type() {
-  return {one_in(8) ? Scalar::kBool : any_number(), one_in(5) ? 2 + dice.below(3) : 1};
+  return {one_in(8) ? Scalar::kBool : any_number(),
+          one_in(is_vertex ? 2 : 5) ? 2 + dice.below(3) : 1};
 }
 
 Types Plan::any_types(size_t most) {
@@ -141,7 +155,7 @@ void Plan::add_owned() {
   for (int i = 0; i < 3; ++i) {
     const uint32_t stride = dice.one_of(kStrides);
     const uint32_t all = stride * invocations();
-    if (i == 0 && one_in(3)) {
+    if (i == 0 && features.long_integers && one_in(3)) {
       program.scenario.job.heap.address = kHeapAddress;
       program.scenario.memory[kHeapBlock] = random_bytes(all);
       owned.push_back({.space = Space::kGlobal, .bytes = all});

@@ -52,6 +52,7 @@ struct Plan {
 
   bool one_in(uint64_t count) { return dice.below(count) == 0; }
   ir::Scalar any_int();
+  ir::Type any_atomic();
   ir::Scalar any_float();
   ir::Scalar any_number() { return one_in(3) ? any_float() : any_int(); }
   ir::Type any_type();
@@ -67,6 +68,8 @@ struct Plan {
   Program program;
   // Rare widths are left out of some programs, so that the common paths get long runs too.
   const bool has_all_widths;
+  // Each vertex then stands for a workgroup of one invocation.
+  const bool is_vertex;
   const bool has_subgroup_ops;
 
   std::vector<Area> inputs;

@@ -2,6 +2,7 @@
 
 #include "tests/conformance/random/program.h"
 
+#include "compiler_core/ir/rewriter.h"
 #include "tests/conformance/random/effects.h"
 
 namespace kiln::conformance::random {
@@ -267,6 +268,27 @@ void add_callee(Plan& plan) {
   plan.functions.push_back(prototype);
 }
 
+// A subgroup of one has nothing to exchange.
+void turn_into_vertex_shader(Program& program) {
+  const uint32_t vertices = program.scenario.job.items;
+  const auto lower = [&](Builder& b, const Operation& operation) -> std::optional<Value> {
+    if (operation.op == Op::kFirstLane || operation.op == Op::kReduce) return operation[0];
+    if (operation.op != Op::kSystemValue) return std::nullopt;
+    switch (operation.as<SystemValue>().builtin) {
+      case Builtin::kWorkgroupId:
+        return b.vector({b.system_value(Builtin::kVertexIndex), b.i32(0), b.i32(0)});
+      case Builtin::kWorkgroupCount: return b.vector({b.i32(vertices), b.i32(1), b.i32(1)});
+      case Builtin::kSubgroupSize:
+      case Builtin::kSubgroupCount: return b.i32(1);
+      default: return b.zero(operation.type);
+    }
+  };
+  for (uint32_t index = 0; index < vertices; ++index)
+    program.scenario.job.inputs[{{Builtin::kVertexIndex}}].push_back({index});
+  lower_operations(program.shader, {lower}, Simplification::kNone);
+  program.shader.launch = {.stage = Stage::kVertex, .push_bytes = program.shader.launch.push_bytes};
+}
+
 }  // namespace
 
 Program generate(uint64_t seed, Features features) {
@@ -275,6 +297,7 @@ Program generate(uint64_t seed, Features features) {
   // Back ends have other ways with long functions.
   const uint32_t statements = seed % kSeedsPerLongProgram == 0 ? 150 : 4 + plan.dice.below(24);
   plan.program.shader.add(FunctionWriter(plan, {}, statements).write_entry());
+  if (plan.is_vertex) turn_into_vertex_shader(plan.program);
   return std::move(plan.program);
 }
 

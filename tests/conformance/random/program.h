@@ -20,11 +20,19 @@ struct Program {
 // What a target may lack.
 struct Features {
   bool doubles = true;
+  // With 64-bit integers go physical pointers.
+  bool long_integers = true;
+  bool long_atomics = true;
+  bool halves = true;
+  // Of 32-bit floats. Without them, nothing divides or takes a root exactly.
+  bool subnormals = true;
   // Vulkan's robust access covers only buffers.
   bool robust_push_constants = true;
   // Whether a vector that starts just below offset 2^32 is all out of range, or may wrap round to
   // the start of its buffer.
   bool robust_wrapping = true;
+  // Its vertex shaders have a code generator of their own, so two seeds in five give one.
+  bool vertex_programs = false;
 };
 
 // A seed gives the same program on every machine. Its accesses need robust_access.

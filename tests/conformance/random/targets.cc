@@ -21,13 +21,15 @@ v1::CompileSettings cpu_settings(const v1::Target& preset, uint64_t seed) {
   return resolve_settings(settings).value();
 }
 
+bool is_haswell(const v1::Target& preset) { return preset.intel().generation() == 7; }
+
 // One program in three has so few registers that it spills.
 v1::CompileSettings gpu_settings(const v1::Target& preset, uint64_t seed) {
   v1::CompileSettings settings;
   *settings.mutable_target() = preset;
   settings.mutable_state()->set_robust_access(true);
   v1::CompileOptions& options = *settings.mutable_options();
-  options.set_rounded_division(true);
+  options.set_rounded_division(!is_haswell(preset));
   options.set_skip_optimisation(seed % 4 == 3);
   if (seed % 3 == 1) options.set_max_registers(preset.has_mali() ? 16 : 48);
   options.set_simd_width(8U << seed / 3 % 3);
@@ -36,19 +38,25 @@ v1::CompileSettings gpu_settings(const v1::Target& preset, uint64_t seed) {
 
 Target gpu_target(const v1::Target& preset) {
   const bool is_mali = preset.has_mali();
+  const mali::Family family = mali::family_of(preset.mali().architecture());
   return {.back_end = is_mali ? mali::make_back_end() : intel::make_back_end(),
           .settings_for = std::bind_front(gpu_settings, preset),
           .lanes_of =
               [=](const v1::CompileSettings& settings) {
-                return is_mali ? mali::kWarpLanes : settings.options().simd_width();
+                return is_mali ? mali::warp_lanes(family) : settings.options().simd_width();
               },
           .run =
               [=](std::string_view binary, const Scenario& scenario) {
                 return (is_mali ? run_on_mali : run_on_intel)(binary, scenario, 1);
               },
-          .features = {.doubles = !is_mali,
+          .features = {.doubles = !is_mali && !is_haswell(preset),
+                       .long_integers = !is_haswell(preset),
+                       .long_atomics = !is_mali || family == mali::Family::kValhall,
+                       .halves = !is_haswell(preset),
+                       .subnormals = !is_haswell(preset),
                        .robust_push_constants = false,
-                       .robust_wrapping = is_mali}};
+                       .robust_wrapping = is_mali,
+                       .vertex_programs = is_haswell(preset)}};
 }
 
 }  // namespace

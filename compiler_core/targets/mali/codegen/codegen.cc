@@ -9,6 +9,8 @@
 #include <cstring>
 
 #include "compiler_core/backend/allocate.h"
+#include "compiler_core/targets/mali/bifrost/figures.h"
+#include "compiler_core/targets/mali/codegen/bifrost/clauses.h"
 #include "compiler_core/targets/mali/codegen/runs.h"
 #include "compiler_core/targets/mali/codegen/selection.h"
 #include "compiler_core/targets/mali/isa/encoding.h"
@@ -24,8 +26,8 @@ constexpr size_t kCodeAlignment = 128;
 constexpr size_t kLeastPadding = 16;
 
 constexpr uint32_t kScratchAlignment = 16;
-// A spill has no register to spare for an address, so it must lie within an instruction's offset.
-// Private variables that would crowd it out go after it.
+// On Valhall a spill has no register to spare for an address, so it must lie within an
+// instruction's offset. Private variables that would crowd it out go after it.
 constexpr uint32_t kSpillReach = 1U << 15U;
 constexpr uint32_t kLeastSpillRoom = kSpillReach / 2;
 
@@ -54,12 +56,13 @@ backend::Allocation allocate(const backend::Program& program, const Machine& mac
 }
 
 // Drops the pairs that only dead code asked for. The others move down, which breaks no rule.
-std::vector<UniformWord> compact_uniforms(std::span<Instruction> code,
-                                          std::span<const UniformWord> words) {
+std::vector<UniformWord> compact_uniforms(Runs& runs, std::span<const UniformWord> words) {
   const auto for_each_uniform = [&](auto&& visit) {
-    for (Instruction& instruction : code) {
-      for (Source& source : instruction.sources) {
-        if (source.kind == Source::Kind::kUniform) visit(source);
+    for (Run& run : runs) {
+      for (Step& step : run.steps) {
+        for (Source& source : step.instruction.sources) {
+          if (source.kind == Source::Kind::kUniform) visit(source);
+        }
       }
     }
   };
@@ -85,10 +88,35 @@ std::string assemble(std::span<const Instruction> code) {
   return bytes;
 }
 
-void note_registers(Program& program, std::span<const Instruction> code,
-                    std::span<const backend::Operand> preloads) {
+struct Finished {
+  std::string code;
+  Figures figures;
   RegisterMask named = 0;
-  for (const Instruction& instruction : code) named |= registers_named(instruction);
+};
+
+Finished finish_for_valhall(Runs& runs, const Subject& subject) {
+  add_waits(runs);
+  add_meetings_and_ends(runs);
+  if (subject.shader.launch.stage == Stage::kFragment) end_helpers(runs);
+  const std::vector<Instruction> code = flatten(runs);
+  Finished finished{assemble(code),
+                    measure(code, static_cast<Architecture>(subject.machine.architecture))};
+  for (const Instruction& instruction : code) finished.named |= registers_named(instruction);
+  return finished;
+}
+
+Finished finish_for_bifrost(const Runs& runs, const Subject& subject, Executable& executable) {
+  Clauses clauses = schedule_clauses(runs);
+  write_headers(clauses, subject.shader.launch.stage);
+  bifrost::Program& code = clauses.program;
+  Finished finished{bifrost::assemble(code), bifrost::measure(code),
+                    bifrost::registers_named(code)};
+  executable.blend_returns = find_blend_returns(code);
+  return finished;
+}
+
+void note_registers(Program& program, RegisterMask named,
+                    std::span<const backend::Operand> preloads) {
   program.registers = (named & ~kFullOccupancyRegisters) == 0 ? 32 : kRegisterCount;
   for (const backend::Operand& preload : preloads) {
     program.preloads |= named & RegisterMask{1} << preload.reg;
@@ -105,41 +133,38 @@ void add_figures(Figures& total, const Figures& part) {
 }
 
 void add_program(Generated& generated, const Part& part, Subject subject) {
-  const ProgramKind kind = part.kind;
+  subject.kind = part.kind;
   const uint32_t variable_bytes = round_up(subject.shader.launch.scratch_bytes, kScratchAlignment);
-  const bool spills_first = variable_bytes > kSpillReach - kLeastSpillRoom;
+  const bool is_bifrost = subject.machine.is_bifrost();
+  const bool spills_first = !is_bifrost && variable_bytes > kSpillReach - kLeastSpillRoom;
   subject.first_variable_byte = spills_first ? kLeastSpillRoom : 0;
   const uint32_t first_spill_byte = spills_first ? 0 : variable_bytes;
 
   SelectedProgram selected = select_program(subject, part.function, generated.executable.behaviour);
   const backend::Allocation allocation = allocate(selected.program, subject.machine);
   const uint32_t spill_end = first_spill_byte + (4 * allocation.spill_units);
-  if (spill_end > (spills_first ? kLeastSpillRoom : kSpillReach)) {
+  if (!is_bifrost && spill_end > (spills_first ? kLeastSpillRoom : kSpillReach)) {
     refuse_over_limit(absl::StrCat("the shader spills ", 4 * allocation.spill_units,
                                    " bytes of registers, which is more than Mali code can reach"));
   }
 
   Runs runs = expand(allocation.program, selected, first_spill_byte);
-  add_waits(runs);
-  add_meetings_and_ends(runs);
-  if (subject.shader.launch.stage == Stage::kFragment) end_helpers(runs);
-  std::vector<Instruction> code = flatten(runs);
-
   Program& program = generated.executable.programs.emplace_back();
-  program.kind = kind;
-  program.uniforms = compact_uniforms(code, selected.fast_values.table().words());
-  program.code = assemble(code);
-  program.instructions = code.size();
+  program.kind = part.kind;
+  program.uniforms = compact_uniforms(runs, selected.fast_values.table().words());
+  Finished finished = is_bifrost ? finish_for_bifrost(runs, subject, generated.executable)
+                                 : finish_for_valhall(runs, subject);
+  program.code = std::move(finished.code);
+  program.instructions = finished.figures.instructions;
   program.scratch_bytes = round_up(
       std::max(spill_end, subject.first_variable_byte + variable_bytes), kScratchAlignment);
-  note_registers(program, code, selected.program.preloads);
+  note_registers(program, finished.named, selected.program.preloads);
   // A blend shader reads it.
   if (subject.shader.launch.stage == Stage::kFragment)
     program.preloads |= RegisterMask{1} << kSampleRegister;
 
   Costs& costs = generated.costs;
-  add_figures(costs.figures,
-              measure(code, static_cast<Architecture>(subject.machine.architecture)));
+  add_figures(costs.figures, finished.figures);
   const auto count = [&](backend::Kind wanted) {
     return std::ranges::count(allocation.program.instructions, wanted, &backend::Instruction::kind);
   };
@@ -177,7 +202,7 @@ Generated generate(const ir::Shader& shader, const Machine& machine, exec::Inter
                           .interface = std::move(interface),
                           .placements = {placements.begin(), placements.end()},
                           .constant_data = shader.constant_data};
-  for (const Part& part : split_programs(shader)) {
+  for (const Part& part : split_programs(shader, machine.family())) {
     add_program(generated, part, {shader, machine, placements});
   }
   return generated;
@@ -188,8 +213,14 @@ std::string disassemble(const Executable& executable) {
   for (const Program& program : executable.programs) {
     absl::StrAppend(&text, "; ", std::string(name_of(program.kind)), " program, ",
                     program.registers, " registers, ", program.scratch_bytes, " scratch bytes\n");
+    const bool is_bifrost = executable.family() == Family::kBifrost;
     for (size_t i = 0; i < program.uniforms.size(); ++i) {
-      absl::StrAppend(&text, "; u", i, " = ", describe(program.uniforms[i]), "\n");
+      absl::StrAppend(&text, "; u", is_bifrost ? absl::StrCat(i / 2, ".w", i % 2) : absl::StrCat(i),
+                      " = ", describe(program.uniforms[i]), "\n");
+    }
+    if (is_bifrost) {
+      text += bifrost::print(bifrost::decode(program.code));
+      continue;
     }
     std::vector<uint64_t> words(program.code.size() / sizeof(uint64_t));
     std::copy_n(program.code.data(), words.size() * sizeof(uint64_t),

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler_core/support/refusal.h"
+#include "compiler_core/targets/mali/codegen/bifrost/legalise.h"
 
 namespace kiln::mali::codegen {
 namespace {
@@ -16,18 +17,18 @@ constexpr uint8_t kTextureLatency = 16;
 
 uint64_t key_of(const Operand& operand) { return uint64_t{operand.tag()} << 32U | operand.bits; }
 
-backend::Shape shape_of(size_t words) {
+backend::Shape shape_of(size_t words, Family family) {
   return {.size = static_cast<uint16_t>(words),
-          .alignment = static_cast<uint8_t>(words > 1 ? 2 : 1)};
+          .alignment = static_cast<uint8_t>(words > 1 && family == Family::kValhall ? 2 : 1)};
 }
 
-backend::Traits traits_of(const Form& form, const Extras& extras) {
+backend::Traits traits_of(Unit unit, const Extras& extras) {
   using backend::Order;
   constexpr std::array kOrders = {Order::kPure,   Order::kReads,  Order::kReads,
                                   Order::kWrites, Order::kWrites, Order::kTerminator};
   backend::Traits traits{.order = kOrders[index_of(extras.effect)], .clobbers = extras.clobbers};
-  if (form.is_message()) {
-    traits.latency = form.unit == Unit::kTexture ? kTextureLatency : kMessageLatency;
+  if (takes_messages(unit)) {
+    traits.latency = unit == Unit::kTexture ? kTextureLatency : kMessageLatency;
   } else {
     traits.is_cheap = extras.effect == Effect::kNone;
   }
@@ -45,37 +46,50 @@ Operand FastValues::uniform(const UniformWord& word) {
   return opaque(FastKind::kUniform, position);
 }
 
+std::optional<Operand> FastValues::find_uniform(const UniformWord& word) const {
+  const auto found = std::ranges::find(named_, word);
+  if (found == named_.end()) return std::nullopt;
+  return opaque(FastKind::kUniform, found - named_.begin());
+}
+
 UniformWord FastValues::word_of(const Operand& operand) const {
   return is(operand, FastKind::kUniform) ? named_[operand.bits]
                                          : UniformWord{.subject = operand.bits};
 }
 
-Instruction FastValues::move_from(const Operand& operand) {
+Step FastValues::move_from(const Operand& operand) {
   Instruction move(Opcode::kMov, Type::kI32);
-  if (is(operand, FastKind::kSource)) return move.from(std::bit_cast<Source>(operand.bits));
+  if (is(operand, FastKind::kSource)) return {move.from(std::bit_cast<Source>(operand.bits))};
+  if (is(operand, FastKind::kLiteral) && family_ == Family::kBifrost) {
+    return {
+        move.from(operand.bits == 0 ? Source::zero() : Source::embedded(0)), {}, {operand.bits}};
+  }
   if (is(operand, FastKind::kLiteral)) {
-    return Instruction(Opcode::kIaddImm, Type::kI32)
-        .from(Source::zero())
-        .with_immediate(static_cast<int32_t>(operand.bits));
+    return {Instruction(Opcode::kIaddImm, Type::kI32)
+                .from(Source::zero())
+                .with_immediate(static_cast<int32_t>(operand.bits))};
   }
   const auto position = table_.place(word_of(operand));
   if (!position) internal_error("a reserved uniform has no room");
-  return move.from(Source::uniform(*position));
+  return {move.from(Source::uniform(*position))};
 }
 
 // Decides where one instruction reads each input. Of the fast-access words, it can read two: two
-// uniforms of one pair, or constants from the table with one other word of the first page.
+// uniforms of one pair, or on Valhall constants from the table with one other word of the first
+// page, or on Bifrost two literals.
 class Emitter::Placer {
  public:
-  Placer(Emitter& emitter, Instruction& instruction, Inputs& inputs)
-      : emitter_(emitter), instruction_(instruction), inputs_(inputs) {}
+  Placer(Emitter& emitter, Step& step, Inputs& inputs)
+      : emitter_(emitter), step_(step), inputs_(inputs) {}
 
-  void run(const Form& form) {
+  void run() {
+    const bool is_bifrost = emitter_.is_bifrost();
     for (unsigned i = 0; i < inputs_.size(); ++i) {
-      if (is(inputs_[i].word, FastKind::kLiteral)) use_table(inputs_[i], form.sources()[i]);
-    }
-    for (const Input& input : inputs_) {
-      if (!input.word.is_value()) note(input.word);
+      Input& input = inputs_[i];
+      if (!is_bifrost && is(input.word, FastKind::kLiteral))
+        use_table(input, form_of(step_.instruction).sources()[i]);
+      // Bifrost's one constant is zero, and costs nothing.
+      if (!input.word.is_value() && !(is_bifrost && is_constant(input.word))) note(input.word);
     }
     if (wanted_.empty()) return;
     std::ranges::sort(wanted_, {}, [&](const Operand& word) {
@@ -94,7 +108,7 @@ class Emitter::Placer {
   }
 
   void use_table(Input& input, const SourceForm& form) const {
-    const auto found = table_constant(input, form, instruction_.type);
+    const auto found = table_constant(input, form, step_.instruction.type);
     if (!found) return;
     input.word = settled(Source::table_entry(found->index));
     input.swizzle = found->swizzle;
@@ -124,12 +138,22 @@ class Emitter::Placer {
 
   // Gives each wanted word its place, if they can all be read together.
   bool settle() {
-    if (wanted_.empty()) return true;
+    if (wanted_.empty() || (emitter_.is_bifrost() && embed())) return true;
     if (wanted_.size() == 1) return settle_beside_constant(wanted_[0], kMaxUniformWords);
     if (wanted_.size() > 2 || wanted_[0].size == 2) return false;
     if (is_constant(wanted_[0])) return settle_beside_constant(wanted_[1], kUniformsPerPage);
     if (is_constant(wanted_[1])) return settle_beside_constant(wanted_[0], kUniformsPerPage);
     return settle_pair(wanted_[0], wanted_[1]);
+  }
+
+  bool embed() {
+    const auto is_literal = [](const Operand& word) { return is(word, FastKind::kLiteral); };
+    if (wanted_.size() > 2 || !std::ranges::all_of(wanted_, is_literal)) return false;
+    for (unsigned i = 0; i < wanted_.size(); ++i) {
+      step_.literals.at(i) = wanted_[i].bits;
+      replace(wanted_[i], settled(Source::embedded(i)));
+    }
+    return true;
   }
 
   bool settle_beside_constant(const Operand& word, unsigned limit) {
@@ -141,7 +165,11 @@ class Emitter::Placer {
   }
 
   bool settle_pair(Operand low, Operand high) {
-    if (is(low, FastKind::kSource) || is(high, FastKind::kSource)) return false;
+    if (is(low, FastKind::kSource) || is(high, FastKind::kSource)) {
+      return is(low, FastKind::kSource) && is(high, FastKind::kSource) &&
+             source_of(low).kind == source_of(high).kind &&
+             source_of(low).index / 2 == source_of(high).index / 2;
+    }
     UniformTable& table = values_.table();
     auto position = table.find_pair(values_.word_of(high), values_.word_of(low));
     if (position) {
@@ -158,50 +186,55 @@ class Emitter::Placer {
   }
 
   Emitter& emitter_;
-  Instruction& instruction_;
+  Step& step_;
   Inputs& inputs_;
   FastValues& values_ = emitter_.selected_.fast_values;
   // The different fast-access words, those that would rather stay first.
   absl::InlinedVector<Operand, kMaxSources> wanted_;
 };
 
-Operand Emitter::emit(Instruction instruction, Inputs inputs, const Extras& extras) {
-  Placer(*this, instruction, inputs).run(form_of(instruction));
+Operand Emitter::emit(const Instruction& instruction, Inputs inputs, const Extras& extras) {
+  return is_bifrost() ? emit_for_bifrost(*this, instruction, std::move(inputs), extras)
+                      : emit_as_given(instruction, std::move(inputs), extras);
+}
+
+Operand Emitter::emit_as_given(const Instruction& instruction, Inputs inputs,
+                               const Extras& extras) {
+  Step step{instruction, extras.effect};
+  Placer(*this, step, inputs).run();
   Words operands;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const Input& input = inputs[i];
-    Source& source = instruction.sources[i];
-    source = input.word.is_value() ? Source::reg(0) : std::bit_cast<Source>(input.word.bits);
-    source.swizzle = input.swizzle;
-    source.abs = input.abs;
-    source.neg = input.neg;
-    source.invert = input.invert;
-    if (input.word.is_value()) operands.push_back(input.word);
+    const Operand& word = inputs[i].word;
+    step.instruction.sources[i] =
+        inputs[i].at(word.is_value() ? Source::reg(0) : std::bit_cast<Source>(word.bits));
+    if (word.is_value()) operands.push_back(word);
   }
   if (extras.staging) {
-    instruction.reading(0, extras.staging->size);
+    step.instruction.reading(0, extras.staging->size);
     operands.push_back(*extras.staging);
   }
   if (extras.implied) operands.push_back(*extras.implied);
-  return append(instruction, std::move(operands), extras);
+  return append(step, std::move(operands), extras);
 }
 
-Operand Emitter::append(const Instruction& instruction, Words operands, const Extras& extras) {
+Operand Emitter::append(const Step& step, Words operands, const Extras& extras) {
   Operand result;
   Words results;
   if (extras.result_words != 0) {
-    result = builder_.new_value(shape_of(extras.result_words));
+    result = builder_.new_value(shape_of(extras.result_words, fast_values().family()));
     results.push_back(result.fixed(extras.result_register));
   }
+  const Instruction& instruction = step.instruction;
+  const Unit unit = is_bifrost() ? unit_on_bifrost(instruction) : form_of(instruction).unit;
   builder_.emit(instruction.opcode, selected_.steps.size(), std::span<const Operand>(results),
-                std::span<const Operand>(operands), traits_of(form_of(instruction), extras));
-  selected_.steps.push_back({instruction, extras.effect});
+                std::span<const Operand>(operands), traits_of(unit, extras));
+  selected_.steps.push_back(step);
   return result;
 }
 
 Operand Emitter::gather(std::span<const Operand> words) {
   if (words.size() == 1 && words[0].is_value()) return words[0];
-  return builder_.collect(shape_of(words.size()), words);
+  return builder_.collect(shape_of(words.size(), fast_values().family()), words);
 }
 
 Operand Emitter::pair(Operand low, Operand high) {

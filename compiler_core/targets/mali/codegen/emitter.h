@@ -1,4 +1,4 @@
-// Writes Valhall instructions into the shared machine IR, and makes their inputs legal on the way:
+// Writes instructions into the shared machine IR, and makes their inputs legal on the way:
 // each literal and uniform is read where it lies if the instruction's limits allow, or else from a
 // register.
 
@@ -6,7 +6,9 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -31,6 +33,8 @@ enum class Effect : uint8_t {
 struct Step {
   Instruction instruction;
   Effect effect = Effect::kNone;
+  // On Bifrost, what Source::embedded names.
+  std::array<uint32_t, 2> literals = {};
 };
 
 // The parts of an instruction that most do not have.
@@ -47,15 +51,22 @@ struct Extras {
 // The literals and uniforms of a program. The moves that allocation adds still draw on them.
 class FastValues {
  public:
+  explicit FastValues(Family family) : family_(family) {}
+
+  Family family() const { return family_; }
   Operand uniform(const UniformWord& word);
+  // Only one that has been asked for.
+  std::optional<Operand> find_uniform(const UniformWord& word) const;
+  size_t uniform_count() const { return named_.size(); }
   // Of a literal or a uniform.
   UniformWord word_of(const Operand& operand) const;
   // An instruction that puts an opaque operand in a register.
-  Instruction move_from(const Operand& operand);
+  Step move_from(const Operand& operand);
 
   UniformTable& table() { return table_; }
 
  private:
+  Family family_;
   std::vector<UniformWord> named_;
   UniformTable table_;
 };
@@ -71,13 +82,22 @@ class Emitter {
  public:
   using Label = backend::Builder::Label;
 
-  explicit Emitter(size_t likely_steps) { selected_.steps.reserve(likely_steps); }
+  Emitter(Family family, size_t likely_steps) : selected_{.fast_values = FastValues(family)} {
+    selected_.steps.reserve(likely_steps);
+  }
+
+  bool is_bifrost() const { return fast_values().family() == Family::kBifrost; }
+  const FastValues& fast_values() const { return selected_.fast_values; }
 
   // Arithmetic with a one-word result.
   Operand compute(const Instruction& instruction, Inputs inputs) {
     return emit(instruction, std::move(inputs), {.result_words = 1});
   }
-  Operand emit(Instruction instruction, Inputs inputs, const Extras& extras);
+  // Selection may ask for any of Valhall's arithmetic. On Bifrost it is first made of what that
+  // has.
+  Operand emit(const Instruction& instruction, Inputs inputs, const Extras& extras);
+  // For an instruction that the hardware has.
+  Operand emit_as_given(const Instruction& instruction, Inputs inputs, const Extras& extras);
 
   Operand uniform(const UniformWord& word) { return selected_.fast_values.uniform(word); }
   Operand preload(uint32_t reg) { return builder_.preload(reg); }
@@ -104,7 +124,7 @@ class Emitter {
   };
   bool has_copy(const Operand& operand) const;
   Operand copy_of(const Operand& operand);
-  Operand append(const Instruction& instruction, Words operands, const Extras& extras);
+  Operand append(const Step& step, Words operands, const Extras& extras);
 
   backend::Builder builder_;
   SelectedProgram selected_;

@@ -56,13 +56,8 @@ class Expansion {
       case Kind::kTarget: return assign(selected_.steps[instruction.payload], results, operands);
       case Kind::kMove: return move(results[0].reg, operands[0]);
       case Kind::kSwap: return swap(results[0].reg, operands[0].reg);
-      case Kind::kSpill:
-        return add(spill_access(Opcode::kStore, results[0]).reading(operands[0].reg, 1),
-                   Effect::kStores);
-      case Kind::kReload:
-        return add(
-            spill_access(Opcode::kLoad, operands[0]).with(Flag::kUnsigned).to(results[0].reg),
-            Effect::kLoads);
+      case Kind::kSpill: return spill(results[0], operands[0].reg);
+      case Kind::kReload: return reload(results[0].reg, operands[0]);
       default: internal_error("allocation left a pseudo-instruction");
     }
   }
@@ -85,7 +80,7 @@ class Expansion {
   void move(unsigned to, const Operand& from) {
     if (from.is_value())
       return add(Instruction(Opcode::kMov, Type::kI32).to(to).from(register_of(from)));
-    add(selected_.fast_values.move_from(from).to(to));
+    runs_.back().steps.emplace_back(selected_.fast_values.move_from(from)).instruction.to(to);
   }
 
   void swap(unsigned a, unsigned b) {
@@ -96,11 +91,23 @@ class Expansion {
     }
   }
 
-  Instruction spill_access(Opcode opcode, const Operand& slot) const {
-    return Instruction(opcode, Type::kI32)
-        .from(Source::special(Special::kThreadLocalPointer))
+  Instruction& add_spill_access(Opcode opcode, const Operand& slot, Effect effect) {
+    const uint32_t byte = first_spill_byte_ + (4 * slot.bits);
+    Step& step = runs_.back().steps.emplace_back(Step{Instruction(opcode, Type::kI32), effect});
+    if (selected_.fast_values.family() == Family::kBifrost) {
+      step.literals = {byte, 0};
+      return step.instruction.from(Source::embedded(0), Source::embedded(1)).with(Segment::kThread);
+    }
+    if (opcode == Opcode::kLoad) step.instruction.with(Flag::kUnsigned);
+    return step.instruction.from(Source::special(Special::kThreadLocalPointer))
         .with(MemoryAccess::kForce)
-        .with_immediate(static_cast<int32_t>(first_spill_byte_ + (4 * slot.bits)));
+        .with_immediate(static_cast<int32_t>(byte));
+  }
+  void spill(const Operand& slot, unsigned from) {
+    add_spill_access(Opcode::kStore, slot, Effect::kStores).reading(from, 1);
+  }
+  void reload(unsigned to, const Operand& slot) {
+    add_spill_access(Opcode::kLoad, slot, Effect::kLoads).to(to);
   }
 
   // A selected branch is taken to the block's second successor. Targets are still block numbers.

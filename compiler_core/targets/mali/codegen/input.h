@@ -58,6 +58,14 @@ struct Input {
     return result;
   }
   bool is_plain() const { return swizzle == Swizzle::kNone && !abs && !neg && !invert; }
+  // Its swizzle and modifiers, on a source that has its place.
+  Source at(Source place) const {
+    place.swizzle = swizzle;
+    place.abs = abs;
+    place.neg = neg;
+    place.invert = invert;
+    return place;
+  }
 
   Operand word;
   Swizzle swizzle;

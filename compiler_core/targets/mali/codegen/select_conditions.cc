@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "compiler_core/targets/mali/codegen/selection.h"
 
@@ -48,7 +49,8 @@ std::optional<Comparison> comparison_of(const Selection& s, Truth test) {
 Input compared(Selection& s, Value value, const Instruction& instruction) {
   const SourceForm& form = form_of(instruction).sources()[0];
   if (instruction.type == Type::kF32) return float_input(s, value, form);
-  return instruction.type == Type::kU32 ? s.narrowest(s.word(value)) : s.word(value);
+  return instruction.type == Type::kU32 && !s.is_bifrost() ? s.narrowest(s.word(value))
+                                                           : s.word(value);
 }
 
 struct Combining {
@@ -67,14 +69,26 @@ Operand compare(Selection& s, const Comparison& comparison, ResultType result,
                                  compared(s, comparison.b, instruction), combining.with});
 }
 
-// How many of an instruction's inputs would have to be moved to registers first.
-size_t count_moves(std::initializer_list<Operand> words) {
-  size_t fast = 0;
+size_t count_different(std::initializer_list<Operand> words, auto&& counts) {
+  size_t count = 0;
   for (const Operand* word = words.begin(); word != words.end(); ++word) {
     const auto is_it = [&](const Operand& other) { return same_word(*word, other); };
-    if (!word->is_value() && std::none_of(words.begin(), word, is_it)) ++fast;
+    if (counts(*word) && std::none_of(words.begin(), word, is_it)) ++count;
   }
+  return count;
+}
+
+// How many of an instruction's inputs would have to be moved to registers first.
+size_t count_moves(const Selection& s, std::initializer_list<Operand> words) {
+  const size_t fast = count_different(words, [&](const Operand& word) {
+    return !word.is_value() && !(s.is_bifrost() && literal_of(word) == 0U);
+  });
   return std::max<size_t>(fast, 2) - 2;
+}
+
+// On Bifrost an instruction reads three registers at most.
+bool lacks_ports(const Selection& s, std::initializer_list<Operand> words) {
+  return s.is_bifrost() && count_different(words, std::mem_fn(&Operand::is_value)) > 3;
 }
 
 // CSEL has no modifiers, so these would become instructions of their own.
@@ -85,33 +99,36 @@ size_t count_modifiers(const Selection& s, const Comparison& comparison) {
 }
 
 // A comparison gives one of these, or zero, for itself.
-std::optional<ResultType> result_type_of(const Operand& if_true, const Operand& if_false) {
+std::optional<ResultType> result_type_of(const Selection& s, const Comparison& comparison,
+                                         const Operand& if_true, const Operand& if_false) {
   if (literal_of(if_false) != 0U) return std::nullopt;
   if (literal_of(if_true) == 1U) return ResultType::kOne;
-  if (literal_of(if_true) == real(1).bits) return ResultType::kFloatOne;
+  const bool gives_floats = !s.is_bifrost() || comparison.type == Type::kF32;
+  if (literal_of(if_true) == real(1).bits && gives_floats) return ResultType::kFloatOne;
   return std::nullopt;
 }
 
 Operand choose(Selection& s, Value condition, const Operand& if_true, const Operand& if_false) {
   if (literal_of(if_true) == ~0U && literal_of(if_false) == 0U) return s.word(condition);
   if (const auto comparison = comparison_of(s, {condition})) {
-    if (const auto result = result_type_of(if_true, if_false)) {
+    if (const auto result = result_type_of(s, *comparison, if_true, if_false)) {
       return compare(s, *comparison, *result);
     }
     const auto opposite = comparison_of(s, {.value = condition, .inverted = true});
-    if (const auto result = result_type_of(if_false, if_true); result && opposite) {
+    if (const auto result = result_type_of(s, *comparison, if_false, if_true); result && opposite) {
       return compare(s, *opposite, *result);
     }
     const Operand a = s.word(comparison->a);
     const Operand b = s.word(comparison->b);
-    const size_t extra = count_moves({a, b, if_true, if_false}) + count_modifiers(s, *comparison);
-    if (extra == 0) {
+    const size_t extra =
+        count_moves(s, {a, b, if_true, if_false}) + count_modifiers(s, *comparison);
+    if (extra == 0 && !lacks_ports(s, {a, b, if_true, if_false})) {
       return s.compute(Instruction(Opcode::kCsel, comparison->type).with(comparison->condition),
                        {a, b, if_true, if_false});
     }
   }
   const Operand mask = s.word(condition);
-  if (count_moves({mask, literal(0), if_true, if_false}) == 0) {
+  if (count_moves(s, {mask, literal(0), if_true, if_false}) == 0) {
     return s.compute(Instruction(Opcode::kCsel, Type::kU32).with(Condition::kNe),
                      {mask, literal(0), if_true, if_false});
   }
@@ -143,7 +160,7 @@ bool select_combined_comparison(Selection& s, Value value) {
     if (opposite) s.define_packed(value, compare(s, *opposite, ResultType::kAllOnes));
     return opposite.has_value();
   }
-  if (op != Op::kIand && op != Op::kIor) return false;
+  if ((op != Op::kIand && op != Op::kIor) || s.is_bifrost()) return false;
   for (const size_t side : {1, 0}) {
     const Value operand = s.operand(value, side);
     const auto comparison = comparison_of(s, s.truth_of(operand));

@@ -74,6 +74,9 @@ class Walk final : backend::ScopeWalk {
       if (variable.slot.builtin != exec::Builtin::kAttachment) continue;
       s_.driver_word(DriverValue::kTileConversion, variable.slot.index);
     }
+    if (!s_.is_bifrost()) return;
+    s_.driver_word(DriverValue::kFirstVertex, 0);
+    reserve_buffer_addresses(s_);
   }
 
   void select(Value value) override {
@@ -130,7 +133,7 @@ class Walk final : backend::ScopeWalk {
 
   Selection& s_;
   const ir::Function& function_ = s_.function;
-  Uniforms uniforms_ = choose_uniforms(function_, s_.placements);
+  Uniforms uniforms_ = choose_uniforms(function_, s_.placements, s_.machine.family());
   std::vector<Operand> pushed_;
   std::vector<Value> stores_;
 };

@@ -45,8 +45,8 @@ Operand fma(Selection& s, Input a, Input b, Input c, Clamp clamp = Clamp::kNone)
 // A literal that the table lacks goes in the instruction, if nothing else needs its bits.
 Operand sum(Selection& s, Instruction add, Input a, Input b) {
   if (is(a.word, FastKind::kLiteral)) std::swap(a, b);
-  if (!is(b.word, FastKind::kLiteral) || !a.is_plain() || add.get<Clamp>() != Clamp::kNone ||
-      table_constant(b, form_of(add).sources()[1], add.type)) {
+  if (s.is_bifrost() || !is(b.word, FastKind::kLiteral) || !a.is_plain() ||
+      add.get<Clamp>() != Clamp::kNone || table_constant(b, form_of(add).sources()[1], add.type)) {
     return s.compute(add, {a, b});
   }
   const uint32_t sign = add.type == Type::kF32 ? 0x80000000 : 0x80008000;

@@ -17,13 +17,6 @@ using exec::ImageDim;
 using exec::ImageOp;
 using exec::ImageSource;
 
-// The tables that an instruction can name in four bits, besides the hardware's own.
-std::optional<uint32_t> short_table(const Operand& handle, uint32_t entries) {
-  const auto bits = literal_of(handle);
-  if (!bits || entry_of(*bits) >= entries || table_of(*bits) >= 12) return std::nullopt;
-  return table_of(*bits);
-}
-
 class ImageSelection {
  public:
   ImageSelection(Selection& selection, Value value) : s_(selection), value_(value) {}
@@ -60,35 +53,19 @@ class ImageSelection {
   Operand fma(Input a, Input b, Input c, Clamp clamp = Clamp::kNone) {
     return s_.compute(Instruction(Opcode::kFma, Type::kF32).with(clamp), {a, b, c});
   }
-  Operand descriptor(uint32_t byte) { return descriptor_words(s_, image_, byte); }
+  Operand descriptor(uint32_t byte) {
+    return descriptor_words(s_, placement_of(s_, image_), image_, byte);
+  }
   Operand last_level() { return s_.field(descriptor(kLevelsOffset), 16, 31); }
 
   // ---- The texture unit
 
-  // A combined image's sampler is the entry after it.
-  uint32_t sampler_entry() const {
-    const ir::BindingId binding = binding_of(s_, sources_[ImageSource::kSampler]);
-    return s_.shader[binding].kind == exec::ResourceKind::kCombinedImageSampler ? 1 : 0;
-  }
-
-  Operand texture_and_sampler(Instruction& instruction) {
-    constexpr uint32_t kShortEntries = 1024;
-    const Operand texture = word(ImageSource::kImage);
-    Operand sampler = literal(kFetchSampler);
-    if (has(ImageSource::kSampler)) {
-      sampler = s_.add(word(ImageSource::kSampler), sampler_entry());
-    }
-    const auto texture_table = short_table(texture, kShortEntries);
-    const auto sampler_table = short_table(sampler, kShortEntries);
-    if (!texture_table || !sampler_table) {
-      instruction.with(Flag::kWideIndices);
-      return s_.pair(sampler, texture);
-    }
-    const auto half = [](uint32_t table, const Operand& handle) {
-      return table << 11U | entry_of(handle.bits);
-    };
-    return s_.pair(literal(half(*texture_table, texture) << 16U | half(*sampler_table, sampler)),
-                   literal(0));
+  Placement sampler_placement() const {
+    const Value sampler = sources_[ImageSource::kSampler];
+    Placement placement = placement_of(s_, sampler);
+    if (s_.shader[binding_of(s_, sampler)].kind == exec::ResourceKind::kCombinedImageSampler)
+      placement.handle = sampler_beside(placement.handle, s_.machine.family());
+    return placement;
   }
 
   Dimension dimension() const {
@@ -101,8 +78,12 @@ class ImageSelection {
   // The face goes in the top three bits of s, which a number from 0 to 1 can spare.
   Words cube_coordinates() {
     const Inputs direction = {coordinate(0), coordinate(1), coordinate(2)};
-    const Operand major = s_.compute(Instruction(Opcode::kCubeface1), direction);
-    const Operand face = s_.compute(Instruction(Opcode::kCubeface2), direction);
+    // On Bifrost one tuple gives both.
+    const Operand found = s_.emit(Instruction(Opcode::kCubeface1), direction,
+                                  {.result_words = s_.is_bifrost() ? 2U : 1U});
+    const Operand major = found.part(0);
+    const Operand face =
+        s_.is_bifrost() ? found.part(1) : s_.compute(Instruction(Opcode::kCubeface2), direction);
     const Operand scale =
         fma(s_.compute(Instruction(Opcode::kFrcp, Type::kF32), {major}), real(0.5F), real(-0.0F));
     const auto along = [&](Opcode selector, size_t a, size_t b) {
@@ -115,34 +96,27 @@ class ImageSelection {
     return {s_and_face, along(Opcode::kCubeTsel, 1, 2)};
   }
 
-  // With the layer, if there is one.
-  Words coordinates() {
-    Words words;
-    uint32_t axis = 0;
-    if (dimension() == Dimension::kCube) {
-      words = cube_coordinates();
-      axis = 3;
-    }
-    for (; axis < exec::coordinate_count(access_); ++axis) words.push_back(coordinate(axis));
-    return words;
-  }
-
-  // A byte each: the offsets, of which the third may be the sample, and a fetch's level.
-  void add_offsets(Instruction& instruction, Words& staged) {
-    std::array<Piece, 4> bytes = {literal(0), literal(0), word_or_zero(ImageSource::kSample),
-                                  literal(0)};
-    if (has(ImageSource::kOffset)) {
-      std::ranges::copy(s_.pieces(sources_[ImageSource::kOffset]), bytes.begin());
-    }
-    if (instruction.opcode == Opcode::kTexFetch) bytes[3] = word_or_zero(ImageSource::kLod);
-    const auto is_zero = [](const Piece& byte) { return literal_of(byte.word) == 0U; };
-    if (std::ranges::all_of(bytes, is_zero)) return;
-    instruction.with(Flag::kTexelOffset);
-    if (std::all_of(bytes.begin(), bytes.begin() + 3, is_zero)) {
-      staged.push_back(s_.multiply(bytes[3].word, 1U << 24U));
+  // With all of the access's sources but its level.
+  TextureRequest request_for(const Instruction& instruction) {
+    TextureRequest request{.instruction = instruction,
+                           .dimension = dimension(),
+                           .texel = s_.shader[binding_of(s_, image_)].texel,
+                           .texture = word(ImageSource::kImage)};
+    uint32_t axes = 3;
+    if (request.dimension == Dimension::kCube) {
+      request.coordinates = cube_coordinates();
     } else {
-      staged.push_back(s_.pack(bytes, 8));
+      axes = index_of(request.dimension) + 1;
+      for (uint32_t axis = 0; axis < axes; ++axis) request.coordinates.push_back(coordinate(axis));
     }
+    if (axes < exec::coordinate_count(access_)) request.layer = coordinate(axes);
+    if (has(ImageSource::kReference)) request.reference = word(ImageSource::kReference);
+    if (has(ImageSource::kSample)) request.sample = word(ImageSource::kSample);
+    if (has(ImageSource::kOffset))
+      std::ranges::copy(s_.pieces(sources_[ImageSource::kOffset]), request.offsets.begin());
+    if (has(ImageSource::kSampler))
+      request.sampler = name_in(s_, sampler_placement(), sources_[ImageSource::kSampler]);
+    return request;
   }
 
   // Signed 8.8 fixed point, in the low half. No image has more than 16 levels.
@@ -159,11 +133,12 @@ class ImageSelection {
   }
 
   // The level or the bias, with the least level above it.
-  void add_level(Instruction& instruction, Words& staged) {
+  void add_level(TextureRequest& request) {
+    Instruction& instruction = request.instruction;
     const auto stage = [&](ImageSource level) {
       const std::array<Piece, 2> halves = {fixed_point_level(word_or_zero(level)),
                                            fixed_point_level(word_or_zero(ImageSource::kMinLod))};
-      staged.push_back(s_.pack(halves, 16));
+      request.level = s_.pack(halves, 16);
     };
     if (has(ImageSource::kBias) || has(ImageSource::kMinLod)) {
       instruction.with(LodMode::kComputedBias);
@@ -176,28 +151,16 @@ class ImageSelection {
     }
   }
 
-  Operand send(Instruction instruction, const Words& staged, unsigned channels) {
-    instruction.with(dimension()).with(static_cast<Channels>(channels));
-    const Operand descriptors = texture_and_sampler(instruction);
-    return s_.emit(instruction, {descriptors},
-                   {.result_words = static_cast<unsigned>(std::popcount(channels)),
-                    .staging = s_.gather(staged)});
-  }
-
   // Asks only for the channels that are read. `order` has the channel of each component.
-  void define_texel(Instruction instruction, const Words& staged,
+  void define_texel(const TextureRequest& request,
                     const std::array<unsigned, 4>& order = {0, 1, 2, 3}) {
-    const bool has_faces_as_layers =
-        access_.dim == ImageDim::kCube && access_.op == ImageOp::kFetch;
-    if (access_.arrayed || has_faces_as_layers) {
-      instruction.with(Flag::kArray);
-    }
     unsigned channels = 0;
     for (unsigned i = 0; i < order.size(); ++i) {
       channels |= (s_.read_mask(value_) >> i & 1U) << order[i];
     }
     if (channels == 0) return;
-    const Operand texel = send(instruction, staged, channels);
+    if (s_.is_bifrost()) channels = index_of(Channels::kRgba);
+    const Operand texel = send_texture_request(s_, request, channels);
     Words words;
     for (const unsigned channel : order) {
       const unsigned position = std::popcount(channels & ((1U << channel) - 1));
@@ -208,29 +171,23 @@ class ImageSelection {
 
   void filter() {
     const bool gathers = access_.op == ImageOp::kGather;
-    Instruction instruction(gathers ? Opcode::kTexGather : Opcode::kTexSingle);
-    Words staged = coordinates();
-    if (has(ImageSource::kReference)) {
-      instruction.with(Flag::kShadow);
-      staged.push_back(word(ImageSource::kReference));
-    }
-    add_offsets(instruction, staged);
+    TextureRequest request =
+        request_for(Instruction(gathers ? Opcode::kTexGather : Opcode::kTexSingle));
     if (!gathers) {
-      add_level(instruction, staged);
-      return define_texel(instruction, staged);
+      add_level(request);
+      return define_texel(request);
     }
     if (has(ImageSource::kBias) || literal_of(word_or_zero(ImageSource::kLod)) != 0U) {
       refuse_unsupported("a gather with a level or a bias, on Mali");
     }
-    define_texel(instruction.with(static_cast<GatherChannel>(access_.component)), staged,
-                 {2, 3, 1, 0});
+    request.instruction.with(static_cast<GatherChannel>(access_.component));
+    define_texel(request, {2, 3, 1, 0});
   }
 
   void fetch() {
-    Instruction instruction(Opcode::kTexFetch);
-    Words staged = coordinates();
-    add_offsets(instruction, staged);
-    define_texel(instruction, staged);
+    TextureRequest request = request_for(Instruction(Opcode::kTexFetch));
+    request.level = word_or_zero(ImageSource::kLod);
+    define_texel(request);
   }
 
   // The hardware gives the level before any limit. Those of the sampler and the image are applied
@@ -244,12 +201,12 @@ class ImageSelection {
       return fma(s_.compute(Instruction(Opcode::kS32ToF32), {level}), real(1.0F / 256),
                  real(-0.0F));
     };
-    const Operand found =
-        send(Instruction(Opcode::kTexGradient).with(Flag::kNoLodClamp), coordinates(), 1);
+    const Operand found = send_texture_request(
+        s_, request_for(Instruction(Opcode::kTexGradient).with(Flag::kNoLodClamp)), 1);
     const Operand computed =
         s_.compute(Instruction(Opcode::kS16ToS32), {Input(found, Swizzle::kH0)});
-    const Operand sampler = descriptor_words(s_, sources_[ImageSource::kSampler],
-                                             sampler_entry() * kDescriptorBytes, 2);
+    const Operand sampler =
+        descriptor_words(s_, sampler_placement(), sources_[ImageSource::kSampler], 0, 2);
 
     Operand level =
         limited(Condition::kGt, computed, s_.field(sampler.part(1), 0, kSamplerLodMask));
@@ -271,7 +228,8 @@ class ImageSelection {
                       {wide, literal(kLast), wide, literal(kLast)});
   }
 
-  // Sixteen bits each: x and y; then z or the sample, and the layer.
+  // Sixteen bits each: x and y; then z or the sample, and the layer. Bifrost has one number
+  // for those, in which a layer's samples are consecutive.
   Inputs packed_coordinates() {
     const bool is_layered = access_.arrayed || access_.dim == ImageDim::kCube;
     const uint32_t axes = exec::coordinate_count(access_) - (is_layered ? 1 : 0);
@@ -282,7 +240,10 @@ class ImageSelection {
     const std::array<Piece, 2> rest = {
         saturated(axes == 3 ? coordinate(2) : word_or_zero(ImageSource::kSample)),
         is_layered ? saturated(coordinate(axes)) : literal(0)};
-    return {xy, s_.pack(rest, 16)};
+    if (!s_.is_bifrost()) return {xy, s_.pack(rest, 16)};
+    if (!is_layered || !has(ImageSource::kSample)) return {xy, rest[is_layered ? 1 : 0].word};
+    return {xy, saturated(s_.compute(Instruction(Opcode::kLshiftOr, Type::kI32),
+                                     {rest[1].word, sample_bits(), rest[0].word}))};
   }
 
   // Names the image in the instruction if it fits there, or else in one more input.
@@ -290,7 +251,7 @@ class ImageSelection {
                            const Extras& extras) {
     const Operand handle = word(ImageSource::kImage);
     const uint32_t entries = immediate_form == Opcode::kLeaBufImm ? 256 : 16;
-    if (const auto table = short_table(handle, entries)) {
+    if (const auto table = short_table(handle, entries); table && !s_.is_bifrost()) {
       instruction.opcode = immediate_form;
       instruction.with_resource(*table, entry_of(handle.bits));
     } else {
@@ -300,18 +261,23 @@ class ImageSelection {
   }
 
   struct Texel {
-    Operand address;
+    Address address;
     Operand conversion;
   };
   Texel locate() {
-    if (access_.dim == ImageDim::kBuffer) {
-      return {send_with_handle(Instruction(Opcode::kLeaBuf), Opcode::kLeaBufImm, {coordinate(0)},
-                               {.result_words = 2}),
+    const bool is_buffer = access_.dim == ImageDim::kBuffer;
+    if (is_buffer && !s_.is_bifrost()) {
+      return {{send_with_handle(Instruction(Opcode::kLeaBuf), Opcode::kLeaBufImm, {coordinate(0)},
+                                {.result_words = 2})},
               descriptor(kTexelConversionOffset)};
     }
-    const Operand found = send_with_handle(Instruction(Opcode::kLeaTex), Opcode::kLeaTexImm,
-                                           packed_coordinates(), {.result_words = 3});
-    return {found.part(0, 2), found.part(2)};
+    const Operand found =
+        is_buffer
+            ? s_.emit(Instruction(Opcode::kLeaBuf),
+                      {coordinate(0), literal(0), word(ImageSource::kImage)}, {.result_words = 3})
+            : send_with_handle(Instruction(Opcode::kLeaTex), Opcode::kLeaTexImm,
+                               packed_coordinates(), {.result_words = 3});
+    return {s_.address_in(found), found.part(2)};
   }
 
   Instruction converting_load(Opcode opcode) const {
@@ -327,8 +293,8 @@ class ImageSelection {
 
   void read_buffer() {
     const Texel texel = locate();
-    s_.define_packed(value_, s_.emit(converting_load(Opcode::kLdCvt),
-                                     {texel.address, texel.conversion}, load_extras()));
+    s_.define_packed(value_, s_.access(converting_load(Opcode::kLdCvt), texel.address,
+                                       load_extras(), texel.conversion));
   }
 
   void read_image() {
@@ -340,15 +306,14 @@ class ImageSelection {
     s_.behaviour.writes_memory = true;
     const Texel texel = locate();
     const Words data = s_.packed(sources_[ImageSource::kData]);
-    s_.emit(Instruction(Opcode::kStCvt).with(vector_size(data.size())),
-            {texel.address, texel.conversion},
-            {.effect = Effect::kStores, .staging = s_.gather(data)});
+    s_.access(Instruction(Opcode::kStCvt).with(vector_size(data.size())), texel.address,
+              {.effect = Effect::kStores, .staging = s_.gather(data)}, texel.conversion);
   }
 
   void atomic() {
     s_.behaviour.writes_memory = true;
     const auto data = s_.function.operands(value_).last(has(ImageSource::kComparator) ? 2 : 1);
-    emit_atomic(s_, value_, access_.atomic, {locate().address}, data);
+    emit_atomic(s_, value_, access_.atomic, locate().address, data);
   }
 
   // ---- Descriptors
@@ -369,10 +334,12 @@ class ImageSelection {
     s_.define_packed(value_, words);
   }
 
+  // The logarithm of the count, as the amount of a shift.
+  Input sample_bits() { return {s_.field(descriptor(kSamplesOffset), 13, 7), Swizzle::kB00}; }
+
   void samples() {
-    const Input logarithm(s_.field(descriptor(kSamplesOffset), 13, 7), Swizzle::kB00);
     s_.define_packed(value_, s_.compute(Instruction(Opcode::kLshiftOr, Type::kI32),
-                                        {literal(1), logarithm, literal(0)}));
+                                        {literal(1), sample_bits(), literal(0)}));
   }
 
   Selection& s_;

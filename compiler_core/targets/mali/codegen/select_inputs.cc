@@ -7,6 +7,7 @@
 #include <bit>
 
 #include "compiler_core/support/refusal.h"
+#include "compiler_core/targets/mali/bifrost/encoding.h"
 #include "compiler_core/targets/mali/codegen/selection.h"
 
 namespace kiln::mali::codegen {
@@ -46,7 +47,7 @@ void load_attribute(Selection& s, Value value, uint32_t location) {
     refuse_over_limit(absl::StrCat("Mali has ", kMaxAttributes, " vertex attributes"));
   }
   Instruction load(Opcode::kLdAttr);
-  Inputs inputs = {s.preload(kVertexIndexRegister), s.preload(kInstanceIdRegister)};
+  Inputs inputs = {s.vertex(), s.instance()};
   if (location < kShortEntries) {
     load = Instruction(Opcode::kLdAttrImm).with_resource(kDriverTable, location);
   } else {
@@ -60,10 +61,14 @@ struct SamplePlace {
   Operand where;
 };
 
+// A load at the centre does not look at its source.
+Operand centre(Selection& s) { return s.is_bifrost() ? literal(0) : s.preload(kSampleRegister); }
+
 SamplePlace declared_place(Selection& s, const ir::Variable& variable) {
   constexpr std::array kModes = {SampleMode::kCentre, SampleMode::kCentroid, SampleMode::kSample};
   s.behaviour.runs_per_sample |= variable.sample_point == exec::SamplePoint::kSample;
-  return {kModes[index_of(variable.sample_point)], s.preload(kSampleRegister)};
+  const SampleMode mode = kModes[index_of(variable.sample_point)];
+  return {mode, mode == SampleMode::kCentre ? centre(s) : s.preload(kSampleRegister)};
 }
 
 SamplePlace chosen_place(Selection& s, Value value) {
@@ -83,6 +88,38 @@ SamplePlace chosen_place(Selection& s, Value value) {
   return {SampleMode::kExplicit, s.pack(std::array<Piece, 2>{fixed_point(0), fixed_point(1)}, 16)};
 }
 
+struct VaryingLoad {
+  Instruction instruction;
+  Inputs inputs;
+};
+
+// On Valhall.
+VaryingLoad by_offset(exec::Slot slot, ir::Type type, const SamplePlace& place, bool is_flat) {
+  Instruction load(Opcode::kLdVarBufImm, is_converted(type) && !is_flat ? Type::kF16 : Type::kF32);
+  load.with(is_flat ? SourceFormat::kFlat32 : SourceFormat::kF32);
+  load.with(is_flat ? SampleMode::kCentre : place.mode);
+  const uint32_t offset = varying_offset(slot);
+  if (!form_of(load).takes_immediate(offset)) {
+    refuse_over_limit(
+        absl::StrCat("a fragment input is at location ", slot.index, ", and Mali's last is 15"));
+  }
+  return {load.with_immediate(static_cast<int32_t>(offset)), {place.where}};
+}
+
+// On Bifrost.
+VaryingLoad by_index(exec::Slot slot, ir::Type type, const SamplePlace& place, bool is_flat) {
+  VaryingLoad load{Instruction(Opcode::kLdVar).with(format_of(type)).with(place.mode),
+                   {place.where}};
+  if (is_flat) load = {Instruction(Opcode::kLdVarFlat).with(RegisterFormat::kU32)};
+  if (slot.index < bifrost::kShortVaryings) {
+    load.instruction.opcode = is_flat ? Opcode::kLdVarFlatImm : Opcode::kLdVarImm;
+    load.instruction.immediate = slot.index;
+  } else {
+    load.inputs.emplace_back(literal(slot.index));
+  }
+  return load;
+}
+
 void load_varying(Selection& s, Value value, const ir::Variable& variable) {
   const ir::Type type = s.function.type(value);
   // A flat load converts nothing, so a 16-bit float is narrowed afterwards.
@@ -91,17 +128,8 @@ void load_varying(Selection& s, Value value, const ir::Variable& variable) {
   const SamplePlace place = s.op(value) == Op::kInterpolateIo && !is_flat
                                 ? chosen_place(s, value)
                                 : declared_place(s, variable);
-  Instruction load(Opcode::kLdVarBufImm, is_converted(type) && !is_flat ? Type::kF16 : Type::kF32);
-  load.with(is_flat ? SourceFormat::kFlat32 : SourceFormat::kF32);
-  load.with(is_flat ? SampleMode::kCentre : place.mode);
-
-  const uint32_t offset = varying_offset(variable.slot);
-  if (!form_of(load).takes_immediate(offset)) {
-    refuse_over_limit(absl::StrCat("a fragment input is at location ", variable.slot.index,
-                                   ", and Mali's last is 15"));
-  }
-  load.with_immediate(static_cast<int32_t>(offset));
-  const Inputs inputs = {place.where};
+  auto [load, inputs] =
+      (s.is_bifrost() ? by_index : by_offset)(variable.slot, type, place, is_flat);
   if (!is_flat || !is_converted(type)) return define_loaded(s, value, load, inputs);
 
   const unsigned count = s.read_count(value);
@@ -117,6 +145,8 @@ void load_varying(Selection& s, Value value, const ir::Variable& variable) {
 // The first input has a byte each for the sample, the attachment, x, and y, which is all ones for
 // the fragment's own pixel.
 void load_tile(Selection& s, Value value, uint32_t attachment) {
+  // Bifrost takes the registers' format from the driver's conversion, which is for 32 bits.
+  if (s.is_bifrost() && is_converted(s.function.type(value))) refuse_operation(s, value);
   s.behaviour.reads_tile = true;
   s.behaviour.runs_per_sample |= s.machine.samples > 1;
   const Operand sample = s.machine.samples > 1 ? sample_id(s) : literal(0);
@@ -132,7 +162,7 @@ Operand load_special(Selection& s, SpecialVarying varying, unsigned components) 
                         .with(vector_size(components))
                         .with(UpdateMode::kClobber)
                         .with_immediate(static_cast<int32_t>(varying));
-  return s.emit(load, {s.preload(kSampleRegister)}, {.result_words = components});
+  return s.emit(load, {centre(s)}, {.result_words = components});
 }
 
 Pieces fragment_position(Selection& s) {
@@ -159,8 +189,10 @@ Pieces builtin_pieces(Selection& s, Builtin builtin) {
       return {half(kLocalIdXyRegister, 0), half(kLocalIdXyRegister, 2), half(kLocalIdZRegister, 0)};
     case Builtin::kWorkgroupId: return three_from(kWorkgroupIdRegister);
     case Builtin::kGlobalId: return three_from(kGlobalIdRegister);
-    case Builtin::kVertexIndex: return {s.preload(kVertexIndexRegister)};
-    case Builtin::kInstanceId: return {s.preload(kInstanceIdRegister)};
+    case Builtin::kVertexIndex:
+      if (!s.is_bifrost()) return {s.vertex()};
+      return {s.add(s.vertex(), s.driver_word(DriverValue::kFirstVertex, 0))};
+    case Builtin::kInstanceId: return {s.instance()};
     case Builtin::kDrawIndex: return {s.preload(kDrawIndexRegister)};
     case Builtin::kFragCoord: return fragment_position(s);
     case Builtin::kFrontFacing:
@@ -179,12 +211,16 @@ Pieces builtin_pieces(Selection& s, Builtin builtin) {
   }
 }
 
+SubgroupSize size_of_group(unsigned lanes) {
+  return static_cast<SubgroupSize>(std::countr_zero(lanes) - 1);
+}
+
 // The size of the group of lanes whose first is `lane`, as in lane & ~3.
 std::optional<unsigned> group_started_by(const Selection& s, Value lane) {
   if (s.op(lane) != Op::kIand || !s.is_builtin(s.operand(lane, 0), Builtin::kLane))
     return std::nullopt;
   const auto mask = s.function.constant(s.operand(lane, 1));
-  const unsigned size = (~mask.value_or(~0U) % kWarpLanes) + 1;
+  const unsigned size = (~mask.value_or(~0U) % s.machine.lanes()) + 1;
   return size > 1 && std::has_single_bit(size) ? std::optional(size) : std::nullopt;
 }
 
@@ -197,13 +233,13 @@ Operand shuffle(Selection& s, const Operand& data, Value lane) {
   const uint32_t place = has_place ? constant : 0;
   const auto group = group_started_by(s, has_place ? s.operand(lane, 0) : lane);
 
-  Instruction permute(Opcode::kClper, Type::kI32);
+  auto permute = Instruction(Opcode::kClper, Type::kI32).with(size_of_group(s.machine.lanes()));
   Operand which = s.word(lane);
   if (has_constant && s.op(lane) == Op::kIxor && s.is_builtin(s.operand(lane, 0), Builtin::kLane)) {
     permute.with(LaneOperation::kXor);
     which = literal(constant);
   } else if (group && place < *group) {
-    permute.with(static_cast<SubgroupSize>(std::countr_zero(*group) - 1));
+    permute.with(size_of_group(*group));
     which = literal(place);
   }
   // It reads other lanes' registers, so even a uniform must be in one.
@@ -233,8 +269,8 @@ void select_across_lanes(Selection& s, Value value) {
   if (s.op(value) == Op::kShuffle) {
     return s.define_packed(value, shuffle(s, data, s.operand(value, 1)));
   }
-  s.define_packed(value, s.emit(Instruction(Opcode::kWmask), {data},
-                                {.result_words = 1, .effect = Effect::kSeesLanes}));
+  s.define_packed(value, s.emit(Instruction(Opcode::kWmask).with(size_of_group(s.machine.lanes())),
+                                {data}, {.result_words = 1, .effect = Effect::kSeesLanes}));
 }
 
 }  // namespace kiln::mali::codegen

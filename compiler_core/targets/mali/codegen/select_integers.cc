@@ -117,6 +117,17 @@ Operand add_wide(Selection& s, Value a, Value b) {
                 {wide(s, a), addend}, {.result_words = 2});
 }
 
+void select_wide_sum(Selection& s, Value value) {
+  const bool adds = s.op(value) == Op::kIadd;
+  const Value a = s.operand(value, 0);
+  const Value b = s.operand(value, 1);
+  if (!s.is_bifrost()) return s.define_packed(value, (adds ? add_wide : subtract_wide)(s, a, b));
+  const Selection::Wide first = {s.piece(a, 0).word, s.piece(a, 1).word};
+  const Selection::Wide second = {s.piece(b, 0).word, s.piece(b, 1).word};
+  s.define_packed(value,
+                  adds ? s.add_with_carry(first, second) : s.subtract_with_borrow(first, second));
+}
+
 Operand arithmetic(Selection& s, Value value, Opcode opcode) {
   const Operand a = s.word(s.operand(value, 0));
   const Operand b = s.word(s.operand(value, 1));
@@ -127,8 +138,11 @@ Operand arithmetic(Selection& s, Value value, Opcode opcode) {
   }
   const auto addend = literal_of(b);
   if (opcode == Opcode::kIadd && addend && s.narrowest(a).is_plain()) return s.add(a, *addend);
+  // Bifrost widens only the second source, with which the first may change places.
+  const Input second = s.narrowest(b);
+  const bool widens_first = !s.is_bifrost() || (second.is_plain() && opcode != Opcode::kIsub);
   return s.compute(Instruction(opcode, multiplies ? Type::kI32 : Type::kU32),
-                   {s.narrowest(a), s.narrowest(b)});
+                   {widens_first ? s.narrowest(a) : a, second});
 }
 
 Operand bound(Selection& s, Value value, Type type, Condition takes_first) {
@@ -181,10 +195,8 @@ void select_logic(Selection& s, Value value) {
 
 void select_integer(Selection& s, Value value) {
   const ir::Type type = s.function.type(value);
-  if (type == ir::kI64 && (s.op(value) == Op::kIadd || s.op(value) == Op::kIsub)) {
-    const auto combine = s.op(value) == Op::kIadd ? add_wide : subtract_wide;
-    return s.define_packed(value, combine(s, s.operand(value, 0), s.operand(value, 1)));
-  }
+  if (type == ir::kI64 && (s.op(value) == Op::kIadd || s.op(value) == Op::kIsub))
+    return select_wide_sum(s, value);
   if (word_count(type) != 1) refuse_operation(s, value);
   switch (s.op(value)) {
     case Op::kIadd: return s.define_packed(value, arithmetic(s, value, Opcode::kIadd));

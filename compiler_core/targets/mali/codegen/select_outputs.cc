@@ -83,6 +83,35 @@ class VertexOutputs {
   std::optional<Operand> extra_record_;
 };
 
+// Bifrost converts each output to the format that the driver has given it.
+void write_vertex_output_converted(Selection& s, exec::Slot slot, Value data) {
+  constexpr uint32_t kShortEntries = 16;
+  const Words words = widened(s, data);
+  const auto store = [&](const Address& address, const Operand& conversion) {
+    s.access(Instruction(Opcode::kStCvt).with(vector_size(words.size())), address,
+             {.effect = Effect::kOutputs, .staging = s.gather(words)}, conversion);
+  };
+  if (s.kind == ProgramKind::kPosition) {
+    return store({.base = s.preload(bifrost::kPositionAddressRegister),
+                  .high = s.preload(bifrost::kPositionAddressRegister + 1)},
+                 literal(bifrost::kPositionConversion));
+  }
+  uint32_t entry = slot.index;
+  if (slot.builtin == Builtin::kPosition) entry = bifrost::kPositionVarying;
+  if (slot.builtin == Builtin::kPointSize) entry = bifrost::kPointSizeVarying;
+  if (slot.builtin != Builtin::kNone && entry == slot.index) refuse_output(slot.builtin);
+
+  Instruction locate(Opcode::kLeaAttr);
+  Inputs inputs = {s.vertex(), s.instance()};
+  if (entry < kShortEntries) {
+    locate = Instruction(Opcode::kLeaAttrImm).with_immediate(static_cast<int32_t>(entry));
+  } else {
+    inputs.emplace_back(literal(entry));
+  }
+  const Operand found = s.emit(locate, inputs, {.result_words = 3});
+  store(s.address_in(found), found.part(2));
+}
+
 class FragmentOutputs {
  public:
   explicit FragmentOutputs(Selection& selection) : s_(selection) {}
@@ -208,7 +237,13 @@ void select_outputs(Selection& s, std::span<const Value> stores) {
     return outputs.write();
   }
   VertexOutputs outputs(s);
-  for (const Value store : stores) outputs.write(slot_of(s, store), s.operand(store, 2));
+  for (const Value store : stores) {
+    if (s.is_bifrost()) {
+      write_vertex_output_converted(s, slot_of(s, store), s.operand(store, 2));
+    } else {
+      outputs.write(slot_of(s, store), s.operand(store, 2));
+    }
+  }
 }
 
 }  // namespace kiln::mali::codegen

@@ -50,7 +50,7 @@ void refuse_operation(const Selection& s, Value value) {
 Selection::Selection(const Subject& subject, const ir::Function& program, Behaviour& noted)
     : Subject(subject),
       Patterns(program),
-      Emitter(function.size()),
+      Emitter(subject.machine.family(), function.size()),
       behaviour(noted),
       places_(function) {
   pieces_.reserve(2 * function.size());
@@ -131,6 +131,28 @@ Operand Selection::add(const Operand& a, uint32_t b) {
                  {a});
 }
 
+Operand Selection::add(const Operand& a, const Operand& b) {
+  if (const auto constant = literal_of(b)) return add(a, *constant);
+  if (const auto constant = literal_of(a)) return add(b, *constant);
+  return compute(Instruction(Opcode::kIadd, Type::kU32), {a, narrowest(b)});
+}
+
+Selection::Wide Selection::add_with_carry(const Wide& a, const Wide& b) {
+  const Operand low = add(a[0], b[0]);
+  const Operand high = add(a[1], b[1]);
+  if (literal_of(a[0]) == 0U || literal_of(b[0]) == 0U) return {low, high};
+  const auto carries = Instruction(Opcode::kIcmpOr, Type::kU32).with(Condition::kLt);
+  return {low, add(high, compute(carries, {low, a[0], literal(0)}))};
+}
+
+Selection::Wide Selection::subtract_with_borrow(const Wide& a, const Wide& b) {
+  const Instruction subtract(Opcode::kIsub, Type::kU32);
+  const auto borrows = Instruction(Opcode::kIcmpOr, Type::kU32).with(Condition::kLt);
+  return {compute(subtract, {a[0], b[0]}),
+          compute(subtract,
+                  {compute(subtract, {a[1], b[1]}), compute(borrows, {a[0], b[0], literal(0)})})};
+}
+
 Operand Selection::multiply(const Operand& a, uint32_t b) {
   if (b == 1) return a;
   if (const auto constant = literal_of(a)) return literal(*constant * b);
@@ -148,6 +170,19 @@ Operand Selection::widen_half(Piece half) {
 
 Operand Selection::driver_word(DriverValue value, uint32_t position) {
   return uniform({UniformSource::kDriver, static_cast<uint32_t>(value), position});
+}
+
+Operand Selection::access(Instruction instruction, const Address& address, const Extras& extras,
+                          std::optional<Operand> conversion) {
+  Inputs inputs = {address.base};
+  if (conversion) inputs.emplace_back(*conversion);
+  if (address.high) inputs.emplace_back(*address.high);
+  return emit(instruction.with_immediate(address.offset).with(address.segment), inputs, extras);
+}
+
+Address Selection::address_in(const Operand& words) const {
+  if (!is_bifrost()) return {words.part(0, 2)};
+  return {.base = words.part(0), .high = words.part(1)};
 }
 
 }  // namespace kiln::mali::codegen

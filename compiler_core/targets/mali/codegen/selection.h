@@ -7,6 +7,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -37,14 +38,33 @@ struct Subject {
   const ir::Shader& shader;
   const Machine& machine;
   std::span<const Placement> placements;
+  ProgramKind kind = ProgramKind::kMain;
   // Where private variables start in scratch memory.
   uint32_t first_variable_byte = 0;
 };
 
-// A 64-bit input, and the bytes to add to it.
+// On Valhall a 64-bit input, and the bytes to add to it. On Bifrost two words, in a segment.
 struct Address {
   Operand base;
   int32_t offset = 0;
+  std::optional<Operand> high;
+  Segment segment = Segment::kNone;
+};
+
+// What the texture unit is asked. The instruction is Valhall's, without its dimension or channels.
+struct TextureRequest {
+  Instruction instruction;
+  Dimension dimension{};
+  exec::TexelKind texel{};
+  Operand texture;
+  std::optional<Operand> sampler;
+  Words coordinates;
+  std::optional<Operand> layer;
+  std::optional<Operand> reference;
+  // In fixed point, with any least level above it. For a fetch, an integer.
+  std::optional<Operand> level;
+  std::array<Piece, 3> offsets = {literal(0), literal(0), literal(0)};
+  std::optional<Operand> sample;
 };
 
 class Selection : public Subject, public backend::Patterns, public Emitter {
@@ -69,11 +89,28 @@ class Selection : public Subject, public backend::Patterns, public Emitter {
   // The lane that a word was zero-extended from, which integer arithmetic can read for itself.
   Input narrowest(const Operand& whole) const;
   Operand add(const Operand& a, uint32_t b);
+  Operand add(const Operand& a, const Operand& b);
+  // For Bifrost, which has no 64-bit arithmetic. Each is a low word and a high one.
+  using Wide = std::array<Operand, 2>;
+  Wide add_with_carry(const Wide& a, const Wide& b);
+  Wide subtract_with_borrow(const Wide& a, const Wide& b);
   Operand multiply(const Operand& a, uint32_t b);
   // (a >> shift) & mask
   Operand field(const Operand& a, unsigned shift, uint32_t mask);
   Operand widen_half(Piece half);
   Operand driver_word(DriverValue value, uint32_t position);
+  // Sends a message that has an address, and perhaps a conversion descriptor.
+  Operand access(Instruction instruction, const Address& address, const Extras& extras,
+                 std::optional<Operand> conversion = std::nullopt);
+  // Of an address that a message has given in its first two words.
+  Address address_in(const Operand& words) const;
+  // The hardware's numbers for the vertex and the instance, by which attributes are found.
+  Operand vertex() {
+    return preload(is_bifrost() ? bifrost::kVertexRegister : kVertexIndexRegister);
+  }
+  Operand instance() {
+    return preload(is_bifrost() ? bifrost::kInstanceRegister : kInstanceIdRegister);
+  }
 
   Behaviour& behaviour;
   // Those worked out so far, by block number, space, base and offset.
@@ -111,15 +148,33 @@ bool select_combined_comparison(Selection& s, Value value);
 // Ends a block. The branch is taken if the condition is false.
 void branch_unless(Selection& s, Value condition);
 void discard_if(Selection& s, std::optional<Truth> test);
+// select_addresses.cc
+inline bool is_buffer(ir::Space space) {
+  return space == ir::Space::kUniform || space == ir::Space::kStorage;
+}
+ir::BindingId binding_of(const Selection& s, Value resource);
+const Placement& placement_of(const Selection& s, Value resource);
+// What instructions name a resource by: on Valhall its handle, and on Bifrost its entry.
+Operand name_in(Selection& s, const Placement& placement, Value resource);
+Operand descriptor_words(Selection& s, const Placement& placement, Value resource, uint32_t byte,
+                         unsigned words = 1);
+// `form` is that of Valhall's instruction for the access.
+Address address_of(Selection& s, Value access, const Form& form);
+// For Bifrost: has the driver push the addresses of as many storage buffers as there is room for.
+void reserve_buffer_addresses(Selection& s);
 // select_memory.cc
 void select_memory(Selection& s, Value value);
 void select_barrier(Selection& s, Value value);
-ir::BindingId binding_of(const Selection& s, Value resource);
-Operand descriptor_words(Selection& s, Value resource, uint32_t byte, unsigned words = 1);
 void emit_atomic(Selection& s, Value value, exec::AtomicOp op, Address address,
                  std::span<const Value> data);
 // select_images.cc
 void select_image(Selection& s, Value value);
+// select_textures.cc
+// A handle's table, if one of Valhall's instructions can name it in four bits and has room for its
+// entry.
+std::optional<uint32_t> short_table(const Operand& handle, uint32_t entries);
+// Gives the channels of a mask side by side. On Bifrost a texel has all four.
+Operand send_texture_request(Selection& s, const TextureRequest& request, unsigned channels);
 // select_inputs.cc
 void select_input(Selection& s, Value value);
 void select_system_value(Selection& s, Value value);

@@ -3,18 +3,15 @@
 // needs it.
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <utility>
 
-#include "compiler_core/targets/mali/codegen/runs.h"
+#include "compiler_core/targets/mali/codegen/in_flight.h"
 
 namespace kiln::mali::codegen {
 namespace {
 
-// A bit for each slot.
-using Slots = uint8_t;
 constexpr unsigned kGeneralSlots = 3;
+using InFlight = MessagesInFlight<kGeneralSlots>;
 constexpr Slots kAllGeneral = 0b111;
 // Slot 6 is earlier fragments' depth and stencil, and slot 7 their colours, or a barrier.
 constexpr Slots kForDepth = kAllGeneral | 1U << 6U;
@@ -25,24 +22,13 @@ Flow flow_of(Slots slots) {
   return slots <= kForDepth ? Flow::kWait0126 : Flow::kWait;
 }
 
-// What one step does, as far as waiting goes.
-struct Footprint {
-  RegisterMask reads = 0;
-  RegisterMask writes = 0;
-  RegisterMask stages = 0;
-  // Its own, if it is a message in a general slot.
-  Slots slot = 0;
-  bool is_varying = false;
-  // What it waits for whatever is in flight.
-  Slots before = 0;
-  Slots after = 0;
-};
-
 // Takes the next slot in turn, so that a wait for one message seldom waits for its neighbours.
-Footprint assign_slot(Instruction& instruction, unsigned& turn) {
+Footprint assign_slot(Step& step, unsigned& turn) {
+  Instruction& instruction = step.instruction;
   Footprint footprint{.reads = registers_read(instruction),
                       .writes = registers_written(instruction),
-                      .stages = mask_of(instruction.staging)};
+                      .stages = mask_of(instruction.staging),
+                      .effect = step.effect};
   const Form& form = form_of(instruction);
   if (!form.is_message()) return footprint;
 
@@ -51,6 +37,7 @@ Footprint assign_slot(Instruction& instruction, unsigned& turn) {
   switch (instruction.opcode) {
     case Opcode::kBarrier:
       instruction.with(Slot::k7);
+      footprint.is_barrier = true;
       footprint.after = kEverything;
       return footprint;
     case Opcode::kAtest: footprint.after = 1; [[fallthrough]];
@@ -64,73 +51,6 @@ Footprint assign_slot(Instruction& instruction, unsigned& turn) {
   return footprint;
 }
 
-// The messages that may not have finished.
-class InFlight {
- public:
-  Slots busy() const { return busy_; }
-  Slots varyings() const { return varyings_; }
-  RegisterMask staged() const { return staged_[0] | staged_[1] | staged_[2]; }
-
-  Slots hazards(const Step& step, const Footprint& footprint) const {
-    Slots slots = footprint.before;
-    for (unsigned slot = 0; slot < kGeneralSlots; ++slot) {
-      if ((written_[slot] & (footprint.reads | footprint.writes)) != 0 ||
-          (staged_[slot] & footprint.writes) != 0) {
-        slots |= 1U << slot;
-      }
-    }
-    if (step.effect == Effect::kLoads) slots |= stores_;
-    if (step.effect == Effect::kStores) slots |= stores_ | loads_;
-    // Each varying load writes the sample position to a hidden register.
-    if (footprint.is_varying) slots |= varyings_;
-    if (step.instruction.opcode == Opcode::kBarrier) slots |= busy_;
-    return slots;
-  }
-
-  void issue(const Step& step, const Footprint& footprint) {
-    if (footprint.slot == 0) return;
-    const unsigned slot = std::countr_zero(footprint.slot);
-    written_[slot] |= footprint.writes;
-    staged_[slot] |= footprint.stages;
-    busy_ |= footprint.slot;
-    if (step.effect == Effect::kLoads) loads_ |= footprint.slot;
-    if (step.effect == Effect::kStores) stores_ |= footprint.slot;
-    if (footprint.is_varying) varyings_ |= footprint.slot;
-  }
-
-  void wait(Slots slots) {
-    if (slots == 0) return;
-    for (unsigned slot = 0; slot < kGeneralSlots; ++slot) {
-      if ((slots >> slot & 1U) != 0) written_[slot] = staged_[slot] = 0;
-    }
-    for (Slots* kind : {&busy_, &loads_, &stores_, &varyings_}) *kind &= ~slots;
-  }
-
-  // Whether that added anything.
-  bool include(const InFlight& other) {
-    const InFlight before = *this;
-    for (unsigned slot = 0; slot < kGeneralSlots; ++slot) {
-      written_[slot] |= other.written_[slot];
-      staged_[slot] |= other.staged_[slot];
-    }
-    busy_ |= other.busy_;
-    loads_ |= other.loads_;
-    stores_ |= other.stores_;
-    varyings_ |= other.varyings_;
-    return *this != before;
-  }
-
-  bool operator==(const InFlight&) const = default;
-
- private:
-  std::array<RegisterMask, kGeneralSlots> written_{};
-  std::array<RegisterMask, kGeneralSlots> staged_{};
-  Slots busy_ = 0;
-  Slots loads_ = 0;
-  Slots stores_ = 0;
-  Slots varyings_ = 0;
-};
-
 class Waits {
  public:
   explicit Waits(Runs& runs) : runs_(runs), plans_(runs.size()) {}
@@ -141,7 +61,7 @@ class Waits {
       Plan& plan = plans_[number];
       plan.footprints.reserve(runs_[number].steps.size());
       for (Step& step : runs_[number].steps) {
-        plan.footprints.push_back(assign_slot(step.instruction, turn));
+        plan.footprints.push_back(assign_slot(step, turn));
       }
       if (runs_[number].falls_through) plan.successors.push_back(number + 1);
       if (const auto target = runs_[number].target) plan.successors.push_back(*target);
@@ -189,10 +109,10 @@ class Waits {
     for (size_t i = 0; i < run.steps.size(); ++i) {
       Step& step = run.steps[i];
       const Footprint& footprint = plan.footprints[i];
-      wait(i, flight.hazards(step, footprint));
+      wait(i, flight.hazards(footprint) | flight.staging(footprint.writes));
       // Lanes that go another way share the hidden register, so no varying load leaves its run.
       if (i + 1 == run.steps.size() && !run.ends_program()) wait(i, flight.varyings());
-      flight.issue(step, footprint);
+      flight.issue(footprint);
       keep_staged_registers(step.instruction, flight.staged());
       wait(i + 1, footprint.after);
     }

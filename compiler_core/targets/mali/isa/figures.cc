@@ -26,6 +26,12 @@ unsigned work(const Instruction& instruction, const Form& form) {
 
 }  // namespace
 
+void Figures::finish(uint64_t named) {
+  registers = std::popcount(named);
+  if ((named & ~kFullOccupancyRegisters) != 0) occupancy = 0.5;
+  limiting_unit = std::ranges::max(kCountedUnits, {}, [&](Unit unit) { return cycles(unit); });
+}
+
 Figures measure(std::span<const Instruction> program, Architecture architecture) {
   Figures figures = {.instructions = static_cast<unsigned>(program.size())};
   const PerUnit& rates = architecture == Architecture::kV9 ? kG57Rates : kG610Rates;
@@ -37,10 +43,7 @@ Figures measure(std::span<const Instruction> program, Architecture architecture)
     const auto unit = static_cast<size_t>(form.unit);
     figures.unit_cycles.at(unit) += work(instruction, form) / rates.at(unit);
   }
-  figures.registers = std::popcount(registers);
-  if ((registers & ~kFullOccupancyRegisters) != 0) figures.occupancy = 0.5;
-  figures.limiting_unit =
-      std::ranges::max(kCountedUnits, {}, [&](Unit unit) { return figures.cycles(unit); });
+  figures.finish(registers);
   return figures;
 }
 

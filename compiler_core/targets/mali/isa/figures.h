@@ -29,6 +29,9 @@ struct Figures {
   Unit limiting_unit = Unit::kFma;
 
   double cycles(Unit unit) const { return unit_cycles.at(static_cast<size_t>(unit)); }
+  void add_cycles(Unit unit, double more) { unit_cycles.at(static_cast<size_t>(unit)) += more; }
+  // Works out the rest, from the cycles and a mask of the registers that the code names.
+  void finish(uint64_t named);
 };
 
 Figures measure(std::span<const Instruction> program, Architecture architecture);

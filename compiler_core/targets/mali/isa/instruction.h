@@ -1,14 +1,16 @@
-// One Valhall instruction in decoded form: what selection builds and the simulator executes.
+// One Mali instruction in decoded form: what selection builds and the simulator executes.
 //
 //   Instruction(Opcode::kFma, Type::kF32).to(0).from(a, b, Source::zero().negated()).with(clamp)
 //   Instruction(Opcode::kLoad, Type::kI64).to(2, 2).from(address).with(Slot::k1).with_immediate(16)
 //
-// opcodes.def says which types, sources and modifiers each opcode has, and table.h answers
-// questions about it. Building checks nothing: rules.h does.
+// opcodes.def says which types, sources and modifiers each opcode has on Valhall, and table.h
+// answers questions about it. Bifrost encodes the same instructions in its own way (bifrost/).
+// Building checks nothing: rules.h does.
 
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "compiler_core/targets/mali/isa/operands.h"
@@ -18,6 +20,18 @@ namespace kiln::mali {
 enum class Opcode : uint8_t {
 #define KILN_MALI_OP(enumerator, ...) enumerator,
 #include "compiler_core/targets/mali/isa/opcodes.def"
+  // Only Bifrost has the rest. bifrost/instructions.cc describes them.
+  kJump,
+  kSegAdd,
+  kSelectTable,
+  kAtomStart,
+  kAtomStartWithOne,
+  kAtomSend,
+  kAtomFinish,
+  kTexc,
+  kTexs2d,
+  kTexsCube,
+  kVarTex,
 };
 
 // The suffix that picks a member of a family. Conversions and most messages have none.
@@ -31,6 +45,9 @@ enum class Type : uint8_t {
   kI8, kI16, kI24, kI32, kI48, kI64, kI96, kI128
   // clang-format on
 };
+
+inline constexpr size_t kOpcodeCount = static_cast<size_t>(Opcode::kVarTex) + 1;
+inline constexpr size_t kTypeCount = static_cast<size_t>(Type::kI128) + 1;
 
 // What happens after the instruction. The first eight are masks of the slots to wait for.
 enum class Flow : uint8_t {

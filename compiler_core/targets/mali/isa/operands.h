@@ -1,4 +1,4 @@
-// What a Valhall instruction reads and writes: registers, and the fast-access (FAU) values, which
+// What a Mali instruction reads and writes: registers, and the fast-access (FAU) values, which
 // are uniforms, constants from a fixed table, and special values.
 
 #pragma once
@@ -51,6 +51,7 @@ inline constexpr std::array<uint32_t, 32> kConstants = {
 
 // 64-bit values that the hardware provides. The high digit is the FAU page.
 enum class Special : uint8_t {
+  kZero = 0x00,  // Only on Bifrost.
   kWarpId = 0x02,
   kFramebufferSize = 0x04,
   kAtestDatum = 0x05,
@@ -71,9 +72,14 @@ constexpr Special blend_descriptor(unsigned target) {
   return static_cast<Special>(static_cast<unsigned>(Special::kBlendDescriptor0) + target);
 }
 
+// On Bifrost, the results that have not reached a register: the two of the tuple before, and that
+// of this tuple's FMA.
+enum class Passed : uint8_t { kLastFma, kLastAdd, kOwnFma };
+
 // A source of 64 bits names its low word, which must be even. A constant is extended with zeros.
 struct Source {
-  enum class Kind : uint8_t { kNone, kRegister, kUniform, kConstant, kSpecial };
+  // Only Bifrost has the last two, and of kConstants it has only zero.
+  enum class Kind : uint8_t { kNone, kRegister, kUniform, kConstant, kSpecial, kEmbedded, kPassed };
 
   Kind kind = Kind::kNone;
   uint8_t index = 0;  // A register, a 32-bit uniform, a place in kConstants, or 2 * Special + word.
@@ -89,6 +95,11 @@ struct Source {
   static constexpr Source zero() { return table_entry(0); }
   static constexpr Source special(Special value, unsigned word = 0) {
     return of(Kind::kSpecial, (2 * static_cast<unsigned>(value)) + word);
+  }
+  // One of the two literals that go with the instruction.
+  static constexpr Source embedded(unsigned which) { return of(Kind::kEmbedded, which); }
+  static constexpr Source passed(Passed which) {
+    return of(Kind::kPassed, static_cast<unsigned>(which));
   }
   // The entry of kConstants with exactly these bits.
   static constexpr std::optional<Source> constant(uint32_t bits) {
@@ -117,6 +128,14 @@ struct Source {
   constexpr Source inverted() const {
     Source result = *this;
     result.invert = !invert;
+    return result;
+  }
+  // With the same swizzle and modifiers.
+  constexpr Source moved_to(Source place) const {
+    Source result = *this;
+    result.kind = place.kind;
+    result.index = place.index;
+    result.last_use = false;
     return result;
   }
   constexpr Source last() const {

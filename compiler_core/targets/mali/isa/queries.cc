@@ -29,7 +29,9 @@ unsigned component_bytes(const Instruction& instruction) {
   return halves ? 2 : 4;
 }
 
-std::optional<unsigned> resolve(Count count, const Instruction& instruction) {
+}  // namespace
+
+std::optional<unsigned> count_in(Count count, const Instruction& instruction) {
   switch (count) {
     case Count::kAny: return std::nullopt;
     case Count::kOfType:
@@ -44,8 +46,6 @@ std::optional<unsigned> resolve(Count count, const Instruction& instruction) {
     default: return static_cast<unsigned>(count);
   }
 }
-
-}  // namespace
 
 int32_t Field::value_in(const Instruction& instruction) const {
   switch (kind) {
@@ -100,11 +100,11 @@ bool Form::takes_immediate(int64_t value) const {
 }
 
 std::optional<unsigned> destination_count(const Instruction& instruction) {
-  return resolve(form_of(instruction).destination.count, instruction);
+  return count_in(form_of(instruction).destination.count, instruction);
 }
 
 std::optional<unsigned> staging_count(const Instruction& instruction) {
-  const std::optional<unsigned> count = resolve(form_of(instruction).staging.count, instruction);
+  const std::optional<unsigned> count = count_in(form_of(instruction).staging.count, instruction);
   if (count && instruction.has(Flag::kCompare)) return 2 * *count;
   return count;
 }

@@ -14,7 +14,6 @@ namespace kiln::mali {
 namespace formats {
 namespace {
 
-constexpr size_t kTypeCount = static_cast<size_t>(kI128) + 1;
 constexpr uint16_t kIntegerConditions = (1U << static_cast<unsigned>(Condition::kGtLt)) - 1;
 
 SwizzleField swizzle_field(std::string_view list, uint8_t shift) {
@@ -130,7 +129,7 @@ class Table {
              members, std::make_tuple(__VA_ARGS__));
 #include "compiler_core/targets/mali/isa/opcodes.def"
 
-    by_opcode_.resize(static_cast<size_t>(forms_.back().opcode) + 1);
+    by_opcode_.resize(kOpcodeCount);
     for (const Form& form : forms_) {
       by_opcode_[static_cast<size_t>(form.opcode)][static_cast<size_t>(form.type)] = &form;
     }
@@ -171,8 +170,9 @@ const Form* find_form(Opcode opcode, Type type) { return formats::the_table().fi
 
 const Form& form_of(Opcode opcode, Type type) {
   if (const Form* form = find_form(opcode, type)) return *form;
-  const Form& relative = *std::ranges::find(all_forms(), opcode, &Form::opcode);
-  internal_error("Valhall's " + std::string(relative.name) + " does not have that type");
+  const auto relative = std::ranges::find(all_forms(), opcode, &Form::opcode);
+  if (relative == all_forms().end()) internal_error("Valhall has no such instruction");
+  internal_error("Valhall's " + std::string(relative->name) + " does not have that type");
 }
 
 }  // namespace kiln::mali

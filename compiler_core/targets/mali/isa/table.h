@@ -14,6 +14,7 @@ namespace kiln::mali {
 
 // The first three do arithmetic. The others take messages, which finish later, in a slot.
 enum class Unit : uint8_t { kFma, kCvt, kSfu, kLoadStore, kVarying, kTexture, kNone };
+constexpr bool takes_messages(Unit unit) { return unit > Unit::kSfu; }
 
 // A run of bits in the 64-bit word. One of width zero holds only zero.
 struct Bits {
@@ -106,7 +107,7 @@ struct Form {
   }
   constexpr std::span<const Field> fields() const { return {field_storage.data(), field_count}; }
 
-  constexpr bool is_message() const { return unit > Unit::kSfu; }
+  constexpr bool is_message() const { return takes_messages(unit); }
   bool takes(Modifier modifier) const;
   bool takes(Flag flag) const;
   // Whether the instruction has an immediate that can hold `value`.
@@ -128,6 +129,7 @@ inline const Form& form_of(const Instruction& instruction) {
 
 // The counts that the type and modifiers call for. Empty where the program chooses, as for a
 // texture's coordinates.
+std::optional<unsigned> count_in(Count count, const Instruction& instruction);
 std::optional<unsigned> destination_count(const Instruction& instruction);
 std::optional<unsigned> staging_count(const Instruction& instruction);
 // How many registers or FAU words a source covers.

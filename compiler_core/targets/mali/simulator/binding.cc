@@ -10,7 +10,8 @@ namespace kiln::mali::simulator {
 using exec::ResourceKind;
 
 Binding::Binding(const Executable& executable, const exec::Job& job)
-    : job_(job),
+    : executable_(executable),
+      job_(job),
       launch_(launch_of(executable.interface.launch, job)),
       resources_(executable.interface.bindings, job) {
   environment_.images = &sources_;
@@ -21,13 +22,30 @@ Binding::Binding(const Executable& executable, const exec::Job& job)
   constants_address_ =
       resources_.map_copy(environment_.memory, std::as_bytes(std::span(executable.constant_data)));
 
-  set_descriptor(kFetchSampler, Descriptor::of_sampler(0, {}));
+  const bool is_bifrost = executable.family() == Family::kBifrost;
+  if (!is_bifrost) set_descriptor(kFetchSampler, Descriptor::of_sampler(0, {}));
   for (size_t i = 0; i < executable.placements.size(); ++i) {
     const auto [handle, stride] = executable.placements[i];
     const auto [first, count] = sources_.ranges()[i];
     for (uint32_t element = 0; element < count; ++element) {
       place(executable.interface.bindings[i], handle + element * stride, first + element);
     }
+  }
+  if (!is_bifrost) return;
+  describe_tables();
+  for (uint32_t item = 0; item < job.items && launch_.stage == Stage::kVertex; ++item) {
+    const uint32_t index = vertex_index(job, item);
+    if (item == 0 || index < first_vertex_) first_vertex_ = index;
+  }
+}
+
+void Binding::describe_tables() {
+  for (uint32_t table = 0; table < bifrost::kFirstUniformBuffer; ++table) {
+    const auto bytes = std::as_bytes(std::span(environment_.tables[table]));
+    set_descriptor(
+        make_handle(bifrost::kUniformTable, table),
+        Descriptor::of_buffer({.address = resources_.map_copy(environment_.memory, bytes),
+                               .bytes = static_cast<uint32_t>(bytes.size())}));
   }
 }
 
@@ -45,12 +63,11 @@ void Binding::place(const exec::Binding& binding, uint32_t handle, uint32_t sour
                                           .bytes = static_cast<uint32_t>(resource.buffer.size())}));
     return;
   }
-  if (binding.kind != ResourceKind::kSampler) place_image(binding, handle++, source);
-  if (binding.kind == ResourceKind::kSampler ||
-      (binding.kind == ResourceKind::kCombinedImageSampler &&
-       binding.dim != exec::ImageDim::kBuffer)) {
-    set_descriptor(handle, Descriptor::of_sampler(source, resource.sampler));
-  }
+  const Descriptor sampler = Descriptor::of_sampler(source, resource.sampler);
+  if (binding.kind == ResourceKind::kSampler) return set_descriptor(handle, sampler);
+  place_image(binding, handle, source);
+  if (binding.kind == ResourceKind::kCombinedImageSampler && binding.dim != exec::ImageDim::kBuffer)
+    set_descriptor(sampler_beside(handle, executable_.family()), sampler);
 }
 
 void Binding::place_image(const exec::Binding& binding, uint32_t handle, uint32_t source) {
@@ -84,6 +101,7 @@ uint32_t Binding::driver_word(DriverValue value, uint32_t word) const {
     case DriverValue::kConstantsAddress: return half_of(constants_address_);
     // The machine's tile buffer has no formats.
     case DriverValue::kTileConversion: return 0;
+    case DriverValue::kFirstVertex: return first_vertex_;
   }
   refuse_invalid("the Mali artifact is damaged");
 }
@@ -105,6 +123,17 @@ Shader Binding::shader_of(const Program& program, const Code& code) const {
   Shader shader{code, program.preloads, program.scratch_bytes};
   std::ranges::transform(program.uniforms, shader.uniforms.begin(),
                          [&](const UniformWord& word) { return uniform_word(word); });
+  std::ranges::copy(executable_.blend_returns, shader.blend_returns.begin());
+  for (const exec::IoRow& row : executable_.interface.outputs) {
+    const uint32_t target = row.slot.index;
+    if (row.slot.builtin != exec::Builtin::kNone || target >= kMaxColourTargets ||
+        (executable_.behaviour.half_colours >> target & 1U) == 0) {
+      continue;
+    }
+    // Only the low bits of a narrow integer are reported, so its sign makes no difference.
+    shader.colour_formats[target] =
+        row.scalar == exec::Scalar::kI16 ? RegisterFormat::kU16 : RegisterFormat::kF16;
+  }
   return shader;
 }
 

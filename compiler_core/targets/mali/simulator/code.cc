@@ -1,5 +1,6 @@
 // Turns machine code into steps, and checks the rules that do not depend on running it.
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <string>
@@ -86,53 +87,75 @@ Handler handler_of(Opcode opcode) {
   return [](Warp&, const Step&) { refuse_unknown_meaning(); };
 }
 
-Step prepare(const Instruction& instruction) {
-  Step step{.instruction = instruction,
-            .form = &form_of(instruction),
-            .run = handler_of(instruction.opcode),
-            .staged = mask_of(instruction.staging.first, instruction.staging.count),
-            .writes = mask_of(instruction.destination.first, instruction.destination.count),
-            .shape = shape_of(instruction)};
-  step.reads = step.staged;
-  step.picks.fill(pick_of(Swizzle::kNone, step.shape));
-  for (unsigned i = 0; i < step.form->source_count; ++i) {
+Step valhall_step(const Instruction& instruction) {
+  const Form& form = form_of(instruction);
+  Step step = prepare(instruction);
+  step.unit = form.unit;
+  step.source_count = form.source_count;
+  step.has_position = form.takes(Modifier::kSampleMode);
+  step.reads = registers_read(instruction);
+  step.staged = instruction.staging.mask();
+  step.writes = registers_written(instruction);
+  for (unsigned i = 0; i < form.source_count; ++i) {
     const Source source = instruction.sources[i];
-    step.picks[i] = pick_of(source.swizzle, step.shape);
-    if (!source.is_register()) continue;
-    const uint64_t registers = mask_of(source.index, source_words(instruction, i));
-    step.reads |= registers;
-    if (source.last_use) step.last_uses |= registers;
+    if (source.last_use) step.last_uses |= mask_of(source.index, source_words(instruction, i));
   }
   return step;
 }
 
-Step checked_step(uint64_t word, size_t position, uint32_t registers) {
-  const std::string where = "Mali instruction " + std::to_string(position);
-  const std::optional<Instruction> instruction = decode_unchecked(word);
-  if (!instruction) internal_error(where + " has an unknown opcode, code or bit");
-  const auto fail = [&](std::string_view cause) {
-    internal_error(where + " (" + print(*instruction) + "): " + std::string(cause));
-  };
-  if (const auto rule = broken_rule(*instruction)) fail(*rule);
-  const Step step = prepare(*instruction);
-  if (const uint64_t lacked = (step.reads | step.writes) & kOnlyWith64Registers;
-      registers < kRegisterCount && lacked != 0) {
-    fail("a program of 32 registers has no r" + std::to_string(std::countr_zero(lacked)));
+std::string place_of(size_t position) { return "Mali instruction " + std::to_string(position); }
+
+std::vector<Step> valhall_steps(std::string_view code) {
+  std::vector<Step> steps;
+  steps.reserve(code.size() / sizeof(uint64_t));
+  for (; code.size() >= sizeof(uint64_t); code.remove_prefix(sizeof(uint64_t))) {
+    uint64_t word = 0;
+    std::memcpy(&word, code.data(), sizeof(word));
+    const std::optional<Instruction> instruction = decode_unchecked(word);
+    if (!instruction)
+      internal_error(place_of(steps.size()) + " has an unknown opcode, code or bit");
+    if (const auto rule = broken_rule(*instruction)) {
+      internal_error(place_of(steps.size()) + " (" + print(*instruction) +
+                     "): " + std::string(*rule));
+    }
+    steps.push_back(valhall_step(*instruction));
   }
-  return step;
+  return steps;
 }
 
 }  // namespace
 
+Step prepare(const Instruction& instruction) {
+  Step step{.instruction = instruction,
+            .run = handler_of(instruction.opcode),
+            .shape = shape_of(instruction)};
+  std::ranges::transform(instruction.sources, step.picks.begin(),
+                         [&](Source source) { return pick_of(source.swizzle, step.shape); });
+  return step;
+}
+
+std::string describe(const Step& step) {
+  return step.half ? step.half->text : print(step.instruction);
+}
+
 void refuse_unknown_meaning() { refuse_unsupported("the simulator does not know its meaning"); }
 
-Code::Code(std::string_view bytes, uint32_t registers) {
-  steps_.reserve(bytes.size() / sizeof(uint64_t));
-  for (; bytes.size() >= sizeof(uint64_t); bytes.remove_prefix(sizeof(uint64_t))) {
-    uint64_t word = 0;
-    std::memcpy(&word, bytes.data(), sizeof(word));
-    steps_.push_back(checked_step(word, steps_.size(), registers));
+Code::Code(std::string_view bytes, uint32_t registers, Family family)
+    : family_(family),
+      steps_(family == Family::kBifrost ? bifrost_steps(bytes) : valhall_steps(bytes)) {
+  for (size_t position = 0; position < steps_.size() && registers < kRegisterCount; ++position) {
+    const Step& step = steps_[position];
+    const uint64_t named = step.reads | step.writes | (step.half ? step.half->committed : 0);
+    if (const uint64_t lacked = named & kOnlyWith64Registers) {
+      internal_error(locate(position) + ": a program of 32 registers has no r" +
+                     std::to_string(std::countr_zero(lacked)));
+    }
   }
+}
+
+std::string Code::locate(size_t position) const {
+  const Step& step = steps_[position];
+  return step.half ? "Mali " + describe(step) : place_of(position) + " (" + describe(step) + ")";
 }
 
 Code::Code(Code&&) noexcept = default;

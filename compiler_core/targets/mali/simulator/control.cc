@@ -22,7 +22,9 @@ LaneSet branching_lanes(const Warp& warp, const Step& step) {
 }
 
 void branch(Warp& warp, const Step& step) {
-  warp.send(branching_lanes(warp, step), warp.next() + step.instruction.immediate);
+  const LaneSet taken = branching_lanes(warp, step);
+  if (step.half && step.half->exits) return warp.retire(taken);
+  warp.send(taken, warp.next() + step.instruction.immediate);
 }
 
 // The only use that is known is to call a blend shader.
@@ -73,7 +75,8 @@ void permute(Warp& warp, const Step& step) {
 }
 
 void ballot(Warp& warp, const Step& step) {
-  if (subgroup_lanes(step) != kWarpLanes) refuse_unknown_meaning();
+  if (subgroup_lanes(step) != warp_lanes(warp.family()) || step.instruction.immediate != 0)
+    refuse_unknown_meaning();
   const Row votes = warp.read(step.instruction.sources[0]);
   Row result;
   result.fill(warp.active().where([&](uint32_t lane) { return votes[lane] != 0; }).bits());

@@ -43,7 +43,7 @@ class Descriptor {
   bool is_1d() const { return (words_[0] >> 4U & 3U) == 1; }
 
  private:
-  static constexpr size_t kAddressWord = 2;
+  static constexpr size_t kAddressWord = bifrost::kBufferAddressOffset / 4;
   static constexpr size_t kStrideWord = 4;
   static constexpr size_t kHandleWord = 4;
 

@@ -71,10 +71,9 @@ uint32_t component_in(const Fragment& fragment, const VaryingRead& read, uint32_
 void load_varying(Warp& warp, const Step& step, const VaryingRead& read) {
   const Instruction& instruction = step.instruction;
   const Row sources = warp.read(instruction.sources[0]);
-  const bool has_position = step.form->takes(Modifier::kSampleMode);
   for (const uint32_t lane : warp.active()) {
     uint32_t position =
-        has_position ? position_of(warp, instruction, lane, sources[lane]) : kCentre;
+        step.has_position ? position_of(warp, instruction, lane, sources[lane]) : kCentre;
     if (read.from < SourceFormat::kF32) position = kCentre;
     exec::Texel vector = {};
     for (uint32_t i = 0; i < component_count(instruction.get<VectorSize>()); ++i) {
@@ -161,20 +160,36 @@ void require_coverage(const Warp& warp, LaneSet lanes, const Row& coverage) {
   }
 }
 
+// Bifrost calls the blend shader itself, and takes the address to return to from the descriptor.
+void call_blend_shader(Warp& warp, uint32_t target) {
+  const std::span<const Step> steps = warp.shader().code.steps();
+  const uint32_t offset = warp.shader().blend_returns[target];
+  const auto next =
+      std::ranges::find(steps, offset, [](const Step& step) { return step.half->clause_offset; });
+  for (const uint32_t lane : warp.active()) {
+    warp[kBlendLinkRegister][lane] =
+        offset == 0 ? 0 : kCodeAddress + (next - steps.begin()) * sizeof(uint64_t);
+  }
+  run_blend_shader(warp, warp.active());
+}
+
 void blend(Warp& warp, const Step& step) {
   const Instruction& instruction = step.instruction;
   const uint32_t descriptor = warp.read(instruction.sources[0])[warp.active().first()];
   const uint32_t target = descriptor >> 16U;
   if (target >= kMaxColourTargets) internal_error("it has no blend descriptor");
   require_coverage(warp, warp.active(), warp.read(instruction.sources[1]));
+  const RegisterFormat format =
+      step.half ? warp.shader().colour_formats[target] : instruction.get<RegisterFormat>();
   if (descriptor == blend_word(BlendMode::kBlendShader, target)) {
     warp.fragment_state().blend = &step;
     warp.fragment_state().blend_target = target;
+    warp.fragment_state().blend_format = format;
+    if (step.half) call_blend_shader(warp, target);
     return warp.ignore_flow();
   }
   for (const uint32_t lane : warp.active() - warp.helpers()) {
-    warp.fragment(lane)->colours[target] =
-        read_vector(warp, lane, instruction.staging, instruction.get<RegisterFormat>());
+    warp.fragment(lane)->colours[target] = read_vector(warp, lane, instruction.staging, format);
   }
   if (instruction.flow != Flow::kEnd) warp.send(warp.active(), warp.next() + instruction.immediate);
 }
@@ -206,8 +221,7 @@ void run_blend_shader(Warp& warp, LaneSet lanes) {
   const Instruction& instruction = state.blend->instruction;
   for (const uint32_t lane : lanes) {
     const auto colour_from = [&](uint8_t first) {
-      return read_vector(warp, lane, {first, instruction.staging.count},
-                         instruction.get<RegisterFormat>());
+      return read_vector(warp, lane, {first, instruction.staging.count}, state.blend_format);
     };
     if (!warp.helpers().contains(lane)) {
       Fragment& fragment = *warp.fragment(lane);

@@ -122,8 +122,11 @@ Handler integer_handler(Opcode opcode) {
     case Opcode::kV2S8ToV2S16:
     case Opcode::kV2U8ToV2U16: return each_element<[](X x) { return x.integer(0); }>;
     case Opcode::kMkvec16: return each_element<[](X x) { return x.bits(0) | x.bits(1) << 16U; }>;
+    // Valhall's has a half where Bifrost's has two more bytes.
     case Opcode::kMkvec8:
-      return each_element<[](X x) { return x.bits(0) | x.bits(1) << 8U | x.bits(2) << 16U; }>;
+      return each_element<[](X x) {
+        return x.bits(0) | x.bits(1) << 8U | x.bits(2) << 16U | x.bits(3) << 24U;
+      }>;
     case Opcode::kCsel: return each_element<[](X x) { return x.bits(compares(x) ? 2 : 3); }>;
     case Opcode::kMux: return each_element<multiplex>;
 

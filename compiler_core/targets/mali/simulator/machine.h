@@ -1,4 +1,4 @@
-// A Valhall shader core, a warp at a time: hardware state in, hardware state out. It knows nothing
+// A Mali shader core, a warp at a time: hardware state in, hardware state out. It knows nothing
 // of Kiln's artifacts, so it runs any compiler's code.
 
 #pragma once
@@ -7,12 +7,14 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "compiler_core/exec/address_space.h"
 #include "compiler_core/exec/descriptors.h"
 #include "compiler_core/targets/mali/abi.h"
+#include "compiler_core/targets/mali/isa/instruction.h"
 #include "compiler_core/targets/mali/simulator/descriptor.h"
 
 namespace kiln::mali::simulator {
@@ -32,13 +34,17 @@ class Code {
  public:
   // Throws a Refusal that names an instruction which breaks an encoding rule, or uses a register
   // that a program of `registers` lacks.
-  Code(std::string_view bytes, uint32_t registers);
+  Code(std::string_view bytes, uint32_t registers, Family family = Family::kValhall);
   Code(Code&&) noexcept;
   ~Code();
 
   std::span<const Step> steps() const;
+  Family family() const { return family_; }
+  // Names a step in errors.
+  std::string locate(size_t position) const;
 
  private:
+  Family family_;
   std::vector<Step> steps_;
 };
 
@@ -94,6 +100,9 @@ struct Shader {
   uint64_t preloads = 0;
   uint32_t scratch_bytes = 0;
   std::array<uint32_t, kMaxUniformWords> uniforms = {};
+  // What Bifrost's blend descriptors hold, and Valhall's instructions. See Executable.
+  std::array<RegisterFormat, kMaxColourTargets> colour_formats = {};
+  std::array<uint32_t, kMaxColourTargets> blend_returns = {};
 };
 
 // Runs threads to their end, as one workgroup, in warps of consecutive threads. Throws a Refusal

@@ -15,9 +15,10 @@ using exec::AtomicOp;
 using Kind = Descriptor::Kind;
 using Words = std::array<uint32_t, 4>;
 
-std::array<uint64_t, kWarpLanes> addresses_of(const Warp& warp, const Step& step) {
-  std::array<uint64_t, kWarpLanes> addresses = warp.read_wide(step.instruction.sources[0]);
-  for (uint64_t& address : addresses) address += int64_t{step.instruction.immediate};
+std::array<uint64_t, kMaxWarpLanes> addresses_of(const Warp& warp, const Step& step) {
+  std::array<uint64_t, kMaxWarpLanes> addresses = warp.read_wide(step.instruction.sources[0]);
+  const uint64_t start = start_of(step.instruction.get<Segment>());
+  for (uint64_t& address : addresses) address += start + int64_t{step.instruction.immediate};
   return addresses;
 }
 
@@ -70,7 +71,7 @@ void store(Warp& warp, const Step& step) {
 
 void load_from_buffer(Warp& warp, const Step& step) {
   const Row offsets = warp.read(step.instruction.sources[0]);
-  const Row handles = warp.read(step.instruction.sources[1]);
+  const Row handles = handles_of(warp, step, 1);
   const size_t size = access_bytes(step.instruction.type);
   load_each(warp, step, [&](uint32_t lane) -> std::span<const std::byte> {
     const uint32_t offset = offsets[lane];
@@ -97,13 +98,18 @@ Place place_in(const Descriptor::Buffer& buffer, uint64_t offset) {
   return {offset < buffer.bytes ? buffer.address + offset : kNowhere, buffer.conversion};
 }
 
-// The coordinates have 16 bits each: x and y, then z or the sample, and the layer.
+// The coordinates have 16 bits each: x and y, then z or the sample, and the layer. Bifrost
+// has one number for the last two, in which a layer's samples are consecutive.
 Place texel_place(const Warp& warp, uint32_t handle, uint32_t xy, uint32_t zw) {
   const Descriptor& descriptor = descriptor_of(warp, handle, Kind::kImage);
   const exec::Texture& texture = warp.environment().images->texture(descriptor.handle());
   if (texture.is_null()) return {};
   const exec::Texture::Level& level = texture.levels().front();
   const bool has_samples = texture.samples() > 1;
+  if (warp.family() == Family::kBifrost && level.extent[2] == 1) {
+    const uint32_t slice = zw & 0xffffU;
+    zw = slice % texture.samples() | slice / texture.samples() << 16U;
+  }
   const std::array at = {descriptor.is_1d() ? xy : xy & 0xffffU, descriptor.is_1d() ? 0 : xy >> 16U,
                          has_samples ? 0 : zw & 0xffffU};
   const uint32_t sample = has_samples ? zw & 0xffffU : 0;
@@ -120,7 +126,7 @@ Place texel_place(const Warp& warp, uint32_t handle, uint32_t xy, uint32_t zw) {
   return place;
 }
 
-using Places = std::array<Place, kWarpLanes>;
+using Places = std::array<Place, kMaxWarpLanes>;
 
 Places places_of(const Warp& warp, const Step& step, unsigned handle_source, auto&& find) {
   const Row first = warp.read(step.instruction.sources[0]);
@@ -147,6 +153,26 @@ Places element_places(const Warp& warp, const Step& step) {
                      const Descriptor::Buffer buffer = descriptor_of(warp, handle, kKind).buffer();
                      return place_in(buffer, index * buffer.stride);
                    });
+}
+
+// Bifrost's varyings. The machine's buffers have a record for each lane, and so hold no other
+// vertex.
+Places output_places(const Warp& warp, const Step& step) {
+  if (warp.family() != Family::kBifrost) refuse_unknown_meaning();
+  const Row vertices = warp.read(step.instruction.sources[0]);
+  const Row instances = warp.read(step.instruction.sources[1]);
+  const Row handles = handles_of(warp, step, 2);
+  Places places;
+  for (const uint32_t lane : warp.active()) {
+    Thread thread = warp.thread(lane);
+    if (vertices[lane] != thread.preload(bifrost::kVertexRegister) ||
+        instances[lane] != thread.preload(bifrost::kInstanceRegister)) {
+      internal_error("it locates an output of another vertex");
+    }
+    const Descriptor::Buffer buffer = descriptor_of(warp, handles[lane], Kind::kAttribute).buffer();
+    places[lane] = place_in(buffer, uint64_t{lane} * buffer.stride);
+  }
+  return places;
 }
 
 Places texel_places(const Warp& warp, const Step& step) {
@@ -177,6 +203,8 @@ const exec::FormatInfo* format_at(Place place) {
   if ((place.conversion & kConversionMark) != 0) {
     return &exec::format_info(static_cast<exec::Format>(place.conversion - kConversionMark));
   }
+  if (place.conversion == bifrost::kPositionConversion)
+    return &exec::format_info(exec::format_named("R32G32B32A32_SFLOAT"));
   if ((place.address & kNowhere) == 0) internal_error("it has no conversion descriptor");
   return nullptr;
 }
@@ -271,6 +299,8 @@ Handler memory_handler(Opcode opcode) {
     case Opcode::kLeaBufImm: return load_address<element_places<Kind::kBuffer, 1>>;
     case Opcode::kLeaTex:
     case Opcode::kLeaTexImm: return load_address<texel_places>;
+    case Opcode::kLeaAttr:
+    case Opcode::kLeaAttrImm: return load_address<output_places>;
     case Opcode::kLdCvt: return load_converted<given_places>;
     case Opcode::kLdAttr:
     case Opcode::kLdAttrImm: return load_converted<element_places<Kind::kAttribute, 2>>;

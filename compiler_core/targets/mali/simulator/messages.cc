@@ -46,7 +46,12 @@ void write_vector(Warp& warp, uint32_t lane, Registers registers, RegisterFormat
 }
 
 Row handles_of(const Warp& warp, const Step& step, unsigned source) {
-  if (source < step.form->source_count) return warp.read(step.instruction.sources[source]);
+  if (source < step.source_count) {
+    // On Bifrost a source has only the entry.
+    Row handles = warp.read(step.instruction.sources[source]);
+    for (uint32_t& handle : handles) handle |= make_handle(step.instruction.table, 0);
+    return handles;
+  }
   // Four bits name the first twelve tables, and the last four.
   constexpr uint32_t kLowTables = 12;
   const uint32_t table = step.instruction.table;

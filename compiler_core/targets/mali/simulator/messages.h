@@ -18,6 +18,12 @@ void write_vector(Warp& warp, uint32_t lane, Registers registers, RegisterFormat
 // immediates.
 Row handles_of(const Warp& warp, const Step& step, unsigned source);
 
+// The address that a segment's addresses count from.
+constexpr uint64_t start_of(Segment segment) {
+  if (segment == Segment::kWorkgroup) return exec::kWorkgroupMemory;
+  return segment == Segment::kThread ? exec::kThreadMemory : 0;
+}
+
 // Fails unless the descriptor is of this kind, or null.
 const Descriptor& descriptor_of(const Warp& warp, uint32_t handle, Descriptor::Kind kind);
 

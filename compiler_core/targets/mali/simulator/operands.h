@@ -20,7 +20,7 @@ constexpr int64_t sign_extended(uint64_t bits, uint32_t width) {
 class Operands {
  public:
   Operands(const Warp& warp, const Step& step) : step_(step) {
-    const unsigned count = step.form->source_count;
+    const unsigned count = step.source_count;
     for (unsigned i = 0; i < count; ++i) {
       const Source source = step.instruction.sources[i];
       if (step.picks[i].width == 64) {
@@ -68,7 +68,7 @@ class Operands {
 
  private:
   const Step& step_;
-  std::array<std::array<uint64_t, kWarpLanes>, kMaxSources> values_;
+  std::array<std::array<uint64_t, kMaxWarpLanes>, kMaxSources> values_;
   uint32_t lane_ = 0;
   uint32_t element_ = 0;
 };

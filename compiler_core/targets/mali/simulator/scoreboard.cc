@@ -5,7 +5,7 @@
 #include <string>
 
 #include "compiler_core/support/refusal.h"
-#include "compiler_core/targets/mali/isa/print.h"
+#include "compiler_core/targets/mali/bifrost/program.h"
 
 namespace kiln::mali::simulator {
 namespace {
@@ -23,11 +23,11 @@ void for_each_register(uint64_t registers, auto&& visit) {
 }
 
 [[noreturn]] void fail_without_wait(const std::string& deed, const Step& message) {
-  internal_error(deed + " with no wait for (" + print(message.instruction) + ")");
+  internal_error(deed + " with no wait for (" + describe(message) + ")");
 }
 
 bool sets_sample_position(const Step& step) {
-  return step.form->unit == Unit::kVarying && step.form->takes(Modifier::kUpdateMode) &&
+  return step.unit == Unit::kVarying && step.has_position &&
          step.instruction.get<UpdateMode>() != UpdateMode::kRetrieve;
 }
 
@@ -38,24 +38,29 @@ bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
 
 }  // namespace
 
-void Scoreboard::check_against(const Message& message, const Step& step) {
+void Scoreboard::check_against(const Message& message, const Step& step, LaneSet lanes) {
   const Step& earlier = *message.step;
+  const uint64_t writes = step.writes | (step.half ? step.half->committed : 0);
   if (const uint64_t both = step.reads & earlier.writes) {
     fail_without_wait("it reads " + first_register(both), earlier);
   }
-  if (const uint64_t both = step.writes & earlier.writes) {
+  if (const uint64_t both = writes & earlier.writes) {
     fail_without_wait("it overwrites " + first_register(both), earlier);
   }
   if (const uint64_t both = step.last_uses & message.staged) {
     fail_without_wait("it marks the last use of " + first_register(both), earlier);
   }
-  if (!step.form->is_message()) return;
+  if (const uint64_t both = writes & message.staged;
+      both != 0 && step.half && !common(message.staging_lanes, lanes).empty()) {
+    fail_without_wait("it overwrites the staging register " + first_register(both), earlier);
+  }
+  if (!step.is_message()) return;
   const Opcode opcode = step.instruction.opcode;
-  const bool has_work = earlier.writes != 0 || earlier.form->unit == Unit::kLoadStore;
-  if ((opcode == Opcode::kBarrier && has_work) || opcode == Opcode::kAtest) {
+  const bool has_work = earlier.writes != 0 || earlier.unit == Unit::kLoadStore;
+  if ((opcode == Opcode::kBarrier && has_work) || (opcode == Opcode::kAtest && !step.half)) {
     fail_without_wait("it starts", earlier);
   }
-  if (earlier.form->unit == Unit::kVarying && sets_sample_position(step)) {
+  if (earlier.unit == Unit::kVarying && sets_sample_position(step)) {
     fail_without_wait("it changes the sample position", earlier);
   }
 }
@@ -64,17 +69,20 @@ void Scoreboard::check_order(const Step& step, LaneSet lanes) const {
   const auto require = [&](LaneSet ready, const char* what) {
     if (!(lanes - ready).empty()) internal_error(std::string("it needs ") + what + " before it");
   };
+  const char* const for_depth = step.half ? "a wait for slot 6" : "a .wait0126";
+  const char* const for_tile = step.half ? "a wait for slot 7" : "a .wait";
   switch (step.instruction.opcode) {
     case Opcode::kBarrier:
-      if (step.instruction.flow != Flow::kWait || step.instruction.get<Slot>() != Slot::k7) {
+      if (!step.half &&
+          (step.instruction.flow != Flow::kWait || step.instruction.get<Slot>() != Slot::k7)) {
         internal_error("a barrier needs slot 7 and .wait");
       }
       return;
-    case Opcode::kAtest: return require(waited_for_depth_, "a .wait0126");
+    case Opcode::kAtest: return require(waited_for_depth_, for_depth);
     case Opcode::kZsEmit: return require(tested_, "an ATEST");
     case Opcode::kBlend: require(tested_, "an ATEST"); [[fallthrough]];
-    case Opcode::kStTile: return require(waited_for_tile_, "a .wait");
-    case Opcode::kLdTile: return require(waited_for_tile_ | waited_for_resource_, "a .wait");
+    case Opcode::kStTile: return require(waited_for_tile_, for_tile);
+    case Opcode::kLdTile: return require(waited_for_tile_ | waited_for_resource_, for_tile);
     default: return;
   }
 }
@@ -82,8 +90,8 @@ void Scoreboard::check_order(const Step& step, LaneSet lanes) const {
 void Scoreboard::begin(const Step& step, LaneSet lanes) {
   for (Message& message : messages_) {
     if (common(message.lanes, lanes).empty()) continue;
-    check_against(message, step);
-    message.staged &= ~step.writes;
+    check_against(message, step, lanes);
+    if (!step.half) message.staged &= ~step.writes;
   }
   for_each_register(step.reads, [&](unsigned number) {
     if (common(spent_[number], lanes).empty()) return;
@@ -91,14 +99,14 @@ void Scoreboard::begin(const Step& step, LaneSet lanes) {
   });
   for_each_register(step.last_uses,
                     [&](unsigned number) { spent_[number] = spent_[number] | lanes; });
-  if (!step.form->is_message()) return;
+  if (!step.is_message()) return;
 
   check_order(step, lanes);
   if (messages_.size() >= kMostMessages) {
     const auto oldest = std::ranges::find(messages_, 0U, [](auto& m) { return m.step->writes; });
     if (oldest != messages_.end()) messages_.erase(oldest);
   }
-  messages_.push_back({&step, lanes, step.staged & ~step.writes});
+  messages_.push_back({&step, lanes, lanes, step.staged & ~step.writes});
 }
 
 void Scoreboard::access(uint32_t lane, std::span<const std::byte> bytes, Direction direction) {
@@ -121,12 +129,22 @@ void Scoreboard::end(const Step& step, LaneSet lanes) {
 void Scoreboard::wait(Flow flow, LaneSet lanes) {
   if (flow == Flow::kWaitResource) waited_for_resource_ = waited_for_resource_ | lanes;
   if (flow == Flow::kNone || flow > Flow::kWait) return;
-  if (flow >= Flow::kWait0126) waited_for_depth_ = waited_for_depth_ | lanes;
-  if (flow == Flow::kWait) waited_for_tile_ = waited_for_tile_ | lanes;
-  const size_t slots = flow == Flow::kWait ? 0xff : flow == Flow::kWait0126 ? 7 : index_of(flow);
+  wait_for(flow == Flow::kWait ? 0xff : flow == Flow::kWait0126 ? 0x47 : index_of(flow), lanes);
+}
+
+void Scoreboard::wait_for_staging(LaneSet lanes) {
+  for (Message& message : messages_) message.staging_lanes = message.staging_lanes - lanes;
+}
+
+void Scoreboard::wait_for(uint8_t slots, LaneSet lanes) {
+  if ((slots >> bifrost::kDepthSlot & 1U) != 0) waited_for_depth_ = waited_for_depth_ | lanes;
+  if ((slots >> bifrost::kColourSlot & 1U) != 0) waited_for_tile_ = waited_for_tile_ | lanes;
   for (Message& message : messages_) {
     const size_t slot = index_of(message.step->instruction.get<Slot>());
-    if ((slots >> slot & 1U) != 0) message.lanes = message.lanes - lanes;
+    if ((slots >> slot & 1U) != 0) {
+      message.lanes = message.lanes - lanes;
+      message.staging_lanes = message.staging_lanes - lanes;
+    }
   }
   std::erase_if(messages_, [](const Message& message) { return message.lanes.empty(); });
 }

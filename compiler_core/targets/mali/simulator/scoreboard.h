@@ -2,7 +2,7 @@
 //
 // The simulator finishes each message at once, so a broken rule would not show in its results. Each
 // lane must keep the rules along its own path, whatever the others wait for. The rules are those
-// that Mesa's va_insert_flow.c and va_mark_last.c keep.
+// that Mesa's va_insert_flow.c and va_mark_last.c keep, and on Bifrost its bi_scoreboard.c.
 
 #pragma once
 
@@ -31,6 +31,9 @@ class Scoreboard {
   void begin(const Step& step, LaneSet lanes);
   void end(const Step& step, LaneSet lanes);
   void wait(Flow flow, LaneSet lanes);
+  // With a bit for each slot.
+  void wait_for(uint8_t slots, LaneSet lanes);
+  void wait_for_staging(LaneSet lanes);
 
   // The current step is a message, and this is its part for one lane.
   void access(uint32_t lane, std::span<const std::byte> bytes, Direction direction);
@@ -41,14 +44,16 @@ class Scoreboard {
   struct Message {
     const Step* step = nullptr;
     LaneSet lanes;
+    // On Bifrost, those that have not passed a staging barrier since.
+    LaneSet staging_lanes;
     // Those of the step's that still hold what it reads.
     uint64_t staged = 0;
     bool writes_memory = false;
-    std::array<std::span<const std::byte>, kWarpLanes> bytes = {};
+    std::array<std::span<const std::byte>, kMaxWarpLanes> bytes = {};
   };
 
   void check_order(const Step& step, LaneSet lanes) const;
-  static void check_against(const Message& message, const Step& step);
+  static void check_against(const Message& message, const Step& step, LaneSet lanes);
 
   // The oldest comes first.
   std::vector<Message> messages_;

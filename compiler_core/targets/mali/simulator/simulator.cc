@@ -10,8 +10,16 @@ namespace {
 
 constexpr uint32_t kMaxScratchBytes = 1U << 24;
 
-bool fits(const Program& program) {
-  return program.instructions <= program.code.size() / sizeof(uint64_t) &&
+// Without Valhall's padding, which would decode as instructions.
+std::string_view code_of(const Program& program, Family family) {
+  const std::string_view code = program.code;
+  return family == Family::kBifrost ? code
+                                    : code.substr(0, program.instructions * sizeof(uint64_t));
+}
+
+bool fits(const Program& program, Family family) {
+  return (family == Family::kBifrost ||
+          program.instructions <= program.code.size() / sizeof(uint64_t)) &&
          program.uniforms.size() <= kMaxUniformWords && program.scratch_bytes <= kMaxScratchBytes;
 }
 
@@ -21,7 +29,11 @@ bool fits_slot(const exec::IoRow& row) {
 
 void check(const Executable& executable) {
   const exec::Interface& interface = executable.interface;
-  if (executable.programs.empty() || !std::ranges::all_of(executable.programs, fits) ||
+  if (executable.programs.empty() ||
+      !std::ranges::all_of(
+          executable.programs,
+          [&](const Program& program) { return fits(program, executable.family()); }) ||
+      executable.blend_returns.size() > kMaxColourTargets ||
       executable.placements.size() != interface.bindings.size() ||
       !std::ranges::all_of(interface.inputs, fits_slot) ||
       !std::ranges::all_of(interface.outputs, fits_slot)) {
@@ -34,9 +46,8 @@ void check(const Executable& executable) {
 Simulator::Simulator(Executable executable) : executable_(std::move(executable)) {
   check(executable_);
   for (const Program& program : executable_.programs) {
-    code_.emplace_back(
-        std::string_view(program.code).substr(0, program.instructions * sizeof(uint64_t)),
-        program.registers);
+    code_.emplace_back(code_of(program, executable_.family()), program.registers,
+                       executable_.family());
   }
 }
 

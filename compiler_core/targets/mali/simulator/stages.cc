@@ -31,12 +31,14 @@ class Vertices {
     for (const IoRow& row : draw.executable.interface.inputs) {
       if (row.slot.builtin == Builtin::kNone) add_attribute(row);
     }
+    if (!is_bifrost_) return;
+    for (const IoRow& row : draw.executable.interface.outputs) add_varying(row);
   }
 
   exec::Attributes run() {
     exec::Attributes outputs = empty_outputs(draw_.executable.interface, job_.items);
-    for (uint32_t first = 0; first < job_.items; first += kWarpLanes) {
-      const uint32_t count = std::min(job_.items - first, kWarpLanes);
+    for (uint32_t first = 0; first < job_.items; first += draw_.lanes()) {
+      const uint32_t count = std::min(job_.items - first, draw_.lanes());
       std::ranges::fill(records_, Record{});
       for (size_t i = 0; i < draw_.shaders.size(); ++i) run_warp(i, first, count);
       for (const IoRow& row : draw_.executable.interface.outputs) {
@@ -66,10 +68,36 @@ class Vertices {
     }
   };
 
+  uint32_t vertex_number(uint32_t item) const {
+    return vertex_index(job_, item) - draw_.binding.first_vertex();
+  }
+
+  // On Bifrost each output has a descriptor, which here has the first lane's record.
+  void add_varying(const IoRow& row) {
+    uint32_t entry = row.slot.index;
+    size_t offset = offsetof(Record, varyings) + varying_offset(row.slot);
+    uint32_t conversion = conversion_for(row.scalar);
+    if (row.slot.builtin == Builtin::kPosition) {
+      entry = bifrost::kPositionVarying;
+      offset = offsetof(Record, position);
+    } else if (row.slot.builtin == Builtin::kPointSize) {
+      entry = bifrost::kPointSizeVarying;
+      offset =
+          offsetof(Record, position) + size_t{kExtraPositionIndex * kSlotBytes} + kPointSizeOffset;
+      conversion = conversion_of(exec::format_named("R16_SFLOAT"));
+    }
+    const Descriptor::Buffer records = output_buffer_.buffer();
+    draw_.binding.set_descriptor(
+        make_handle(bifrost::kVaryingTable, entry),
+        Descriptor::of_attribute({records.address + offset,
+                                  static_cast<uint32_t>(records.bytes - offset), sizeof(Record),
+                                  conversion}));
+  }
+
   void add_attribute(const IoRow& row) {
     std::vector<Words>& values = attributes_[row.slot.index];
     for (uint32_t item = 0; item < job_.items; ++item) {
-      const uint32_t index = vertex_index(job_, item);
+      const uint32_t index = vertex_number(item);
       if (index > kMaxVertexIndex) refuse_over_limit("a vertex has an index of over 2^20");
       values.resize(std::max<size_t>(values.size(), index + 1));
       read_input(job_, row, item, values[index]);
@@ -89,9 +117,17 @@ class Vertices {
     const bool is_varying = draw_.executable.programs[program].kind == ProgramKind::kVarying;
     const size_t part = is_varying ? offsetof(Record, varyings) : offsetof(Record, position);
     draw_.binding.set_descriptor(make_handle(kVertexOutputTable, 0), output_buffer_);
-    std::array<Thread, kWarpLanes> threads;
+    std::array<Thread, kMaxWarpLanes> threads;
     for (uint32_t lane = 0; lane < count; ++lane) {
       Thread& thread = threads[lane];
+      if (is_bifrost_) {
+        const uint64_t position = output_buffer_.buffer().address + lane * sizeof(Record);
+        thread.preload(bifrost::kPositionAddressRegister) = static_cast<uint32_t>(position);
+        thread.preload(bifrost::kPositionAddressRegister + 1) = position >> 32U;
+        thread.preload(bifrost::kVertexRegister) = vertex_number(first + lane);
+        thread.preload(bifrost::kInstanceRegister) = instance_id(job_, first + lane);
+        continue;
+      }
       thread.preload(kOutputIndexRegister) = (lane * sizeof(Record) + part) / kSlotBytes;
       thread.preload(kVertexIndexRegister) = vertex_index(job_, first + lane);
       thread.preload(kInstanceIdRegister) = instance_id(job_, first + lane);
@@ -103,18 +139,20 @@ class Vertices {
 
   const Draw& draw_;
   const exec::Job& job_;
+  const bool is_bifrost_ = draw_.executable.family() == Family::kBifrost;
   std::map<uint32_t, std::vector<Words>> attributes_;
-  std::vector<Record> records_ = std::vector<Record>(kWarpLanes);
+  std::vector<Record> records_ = std::vector<Record>(kMaxWarpLanes);
   Descriptor output_buffer_ = Descriptor::of_buffer(slots_at(std::span(records_)));
 };
 
 class Fragments {
  public:
   explicit Fragments(const Draw& draw) : draw_(draw), job_(draw.job) {
+    const bool is_bifrost = draw.executable.family() == Family::kBifrost;
     for (const IoRow& row : draw.executable.interface.inputs) {
       if (row.slot.builtin != Builtin::kNone) continue;
       draw.binding.set_descriptor(
-          make_handle(kDriverTable, row.slot.index),
+          make_handle(is_bifrost ? bifrost::kVaryingTable : kDriverTable, row.slot.index),
           Descriptor::of_attribute(
               {.address = varying_offset(row.slot), .conversion = conversion_for(row.scalar)}));
     }
@@ -124,13 +162,13 @@ class Fragments {
     exec::Attributes outputs = empty_outputs(draw_.executable.interface, job_.items);
     if (draw_.executable.behaviour.discards) outputs[{{Builtin::kDiscarded}}].resize(job_.items);
     Environment& environment = draw_.binding.environment();
-    for (uint32_t first = 0; first < job_.items; first += kWarpLanes) {
+    for (uint32_t first = 0; first < job_.items; first += draw_.lanes()) {
       // Code must work with either way of blending, so warps take turns.
       const bool calls_shader =
-          first / kWarpLanes % 2 == 1 || outputs.contains({{Builtin::kSecondColor}});
+          first / draw_.lanes() % 2 == 1 || outputs.contains({{Builtin::kSecondColor}});
       environment.blend_mode = calls_shader ? BlendMode::kBlendShader : BlendMode::kFixedFunction;
-      const uint32_t count = std::min(job_.items - first, kWarpLanes);
-      std::array<Thread, kWarpLanes> threads;
+      const uint32_t count = std::min(job_.items - first, draw_.lanes());
+      std::array<Thread, kMaxWarpLanes> threads;
       for (uint32_t lane = 0; lane < count; ++lane) {
         threads[lane] = rasterise(first + lane, fragments_[lane]);
       }
@@ -204,7 +242,7 @@ class Fragments {
 
   const Draw& draw_;
   const exec::Job& job_;
-  std::vector<Fragment> fragments_ = std::vector<Fragment>(kWarpLanes);
+  std::vector<Fragment> fragments_ = std::vector<Fragment>(kMaxWarpLanes);
 };
 
 void run_workgroup(const Draw& draw, std::array<uint32_t, 3> group, std::span<Thread> threads) {

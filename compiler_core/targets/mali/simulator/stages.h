@@ -14,6 +14,8 @@ struct Draw {
   Binding& binding;
   // One for each of the executable's programs.
   std::span<const Shader> shaders;
+
+  uint32_t lanes() const { return warp_lanes(executable.family()); }
 };
 
 void run_grid(const Draw& draw);

@@ -4,6 +4,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "compiler_core/targets/mali/isa/table.h"
 
@@ -28,10 +32,32 @@ struct Pick {
   std::array<uint8_t, 4> shifts = {};
 };
 
+// On Bifrost, results go to these rows first: two for each of the last two tuples.
+inline constexpr unsigned kFirstPassedRow = kRegisterCount;
+inline constexpr unsigned kRowCount = kFirstPassedRow + 4;
+
+// What a step has on Bifrost. The ADD's step also finishes its tuple, and perhaps its clause.
+struct TupleHalf {
+  std::string text;
+  uint32_t clause_offset = 0;
+  std::array<uint32_t, 2> literals = {};
+  // By pipe, the register that each result then goes to, from `first_row` and the next.
+  std::array<std::optional<uint8_t>, 2> commits;
+  uint8_t first_row = 0;
+  uint64_t committed = 0;
+  bool exits = false;  // If it is a branch, to the end of the thread.
+  uint8_t waits = 0;
+  bool staging_barrier = false;
+  bool ends_helpers = false;
+};
+
 struct Step {
   Instruction instruction;
-  const Form* form = nullptr;
   Handler run = nullptr;
+  Unit unit = Unit::kFma;
+  uint8_t source_count = 0;
+  // Whether it is a varying load that says where in the pixel.
+  bool has_position = false;
   // A bit for each register. Those that are staged are also read.
   uint64_t reads = 0;
   uint64_t staged = 0;
@@ -39,7 +65,17 @@ struct Step {
   uint64_t writes = 0;
   Shape shape;
   std::array<Pick, kMaxSources> picks;
+  std::optional<TupleHalf> half;
+
+  bool is_message() const { return takes_messages(unit); }
 };
+
+// With its handler, shape and picks.
+Step prepare(const Instruction& instruction);
+// clauses.cc: two for each tuple.
+std::vector<Step> bifrost_steps(std::string_view code);
+// For errors.
+std::string describe(const Step& step);
 
 // Each is null for an instruction of another kind.
 Handler integer_handler(Opcode opcode);

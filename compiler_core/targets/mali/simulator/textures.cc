@@ -1,4 +1,4 @@
-// The texture unit: unpacks a message for Kiln's image unit, which does the sampling.
+// The texture unit: hands a message to Kiln's image unit, which does the sampling.
 
 #include <algorithm>
 #include <bit>
@@ -8,6 +8,7 @@
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/mali/simulator/messages.h"
 #include "compiler_core/targets/mali/simulator/operands.h"
+#include "compiler_core/targets/mali/simulator/texture_message.h"
 
 namespace kiln::mali::simulator {
 namespace {
@@ -40,8 +41,8 @@ std::array<float, 3> cube_direction(uint32_t s_and_face, uint32_t t) {
 
 class Request {
  public:
-  Request(Warp& warp, const Step& step, ImageOp op)
-      : warp_(warp), instruction_(step.instruction), access_{.op = op} {
+  Request(Warp& warp, const TextureMessage& message, ImageOp op)
+      : warp_(warp), message_(message), access_{.op = op} {
     static constexpr std::array kDims = {exec::ImageDim::k1d, exec::ImageDim::k2d,
                                          exec::ImageDim::k3d, exec::ImageDim::kCube};
     access_.dim = kDims[index_of(instruction_.get<Dimension>())];
@@ -99,8 +100,8 @@ class Request {
   uint32_t axes() const { return dimension_count(access_.dim); }
 
   const Row& take_register() {
-    if (taken_ == instruction_.staging.count) internal_error("it has too few staging registers");
-    return warp_[instruction_.staging.first + taken_++];
+    if (taken_ == message_.operands.size()) internal_error("it has too few staging registers");
+    return message_.operands[taken_++];
   }
 
   exec::Row& row(ImageSource source, uint32_t component = 0) {
@@ -117,20 +118,12 @@ class Request {
     return (*warp_.environment().images)[row(ImageSource::kSampler)[lane]].resource->sampler;
   }
 
-  // Wide indices are two handles. Narrow ones share a word, and leave the next for small operands.
   void add_resources() {
-    const Row low = warp_.read(instruction_.sources[0]);
-    const Row high = warp_.read(instruction_.sources[0], 1);
-    const bool is_wide = instruction_.has(Flag::kWideIndices);
-    if (!is_wide) small_operands_ = high;
-    const auto narrow = [](uint32_t half) { return make_handle(half >> 11U & 31U, half & 0x7ffU); };
     for (const uint32_t lane : warp_.active()) {
-      const uint32_t image = is_wide ? high[lane] : narrow(low[lane] >> 16U);
-      const uint32_t sampler = is_wide ? low[lane] : narrow(low[lane]);
       row(ImageSource::kImage)[lane] =
-          descriptor_of(warp_, image, Descriptor::Kind::kImage).handle();
+          descriptor_of(warp_, message_.images[lane], Descriptor::Kind::kImage).handle();
       row(ImageSource::kSampler)[lane] =
-          descriptor_of(warp_, sampler, Descriptor::Kind::kSampler).handle();
+          descriptor_of(warp_, message_.samplers[lane], Descriptor::Kind::kSampler).handle();
     }
   }
 
@@ -143,7 +136,7 @@ class Request {
     }
     const Row& s = take_register();
     const Row& t = take_register();
-    for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
+    for (uint32_t lane = 0; lane < kMaxWarpLanes; ++lane) {
       const std::array<float, 3> direction = cube_direction(s[lane], t[lane]);
       for (uint32_t axis = 0; axis < 3; ++axis) {
         row(ImageSource::kCoord, axis)[lane] = float_bits(direction[axis]);
@@ -160,7 +153,7 @@ class Request {
   // Four fields: offsets along x and y, that along z or the sample, and the level of a fetch.
   void add_offsets() {
     const bool has_register = instruction_.has(Flag::kTexelOffset);
-    const Row& fields = has_register ? take_register() : small_operands_;
+    const Row& fields = has_register ? take_register() : message_.small_operands;
     const uint32_t width = has_register ? 8 : 4;
     const auto field = [&](uint32_t word, uint32_t place) {
       return static_cast<uint32_t>(word >> place * width & low_bits(width));
@@ -172,9 +165,9 @@ class Request {
     }
     if (access_.op != ImageOp::kFetch) return;
     if (axes() == 2) add(ImageSource::kSample, 0, fields, [&](uint32_t w) { return field(w, 2); });
-    for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
+    for (uint32_t lane = 0; lane < kMaxWarpLanes; ++lane) {
       row(ImageSource::kLod)[lane] =
-          field(fields[lane], 3) + (has_register ? small_operands_[lane] >> 12U & 0xfU : 0);
+          field(fields[lane], 3) + (has_register ? message_.small_operands[lane] >> 12U & 0xfU : 0);
     }
   }
 
@@ -210,7 +203,7 @@ class Request {
   }
 
   void run() {
-    if (taken_ != instruction_.staging.count) internal_error("it has too many staging registers");
+    if (taken_ != message_.operands.size()) internal_error("it has too many staging registers");
     run_image_access(access_, *warp_.environment().images, warp_.active().bits(), operands_);
   }
 
@@ -242,26 +235,34 @@ class Request {
   }
 
   Warp& warp_;
-  const Instruction& instruction_;
+  const TextureMessage& message_;
+  const Instruction& instruction_ = message_.instruction;
   exec::ImageAccess access_;
   uint32_t taken_ = 0;
-  Row small_operands_ = {};
   exec::ImageOperands operands_;
 };
 
-template <ImageOp kOp, void (Request::*kRun)()>
-void request(Warp& warp, const Step& step) {
-  (Request(warp, step, kOp).*kRun)();
+void run_request(Warp& warp, const Step& step) {
+  const TextureMessage message = unpack_texture_message(warp, step);
+  switch (message.instruction.opcode) {
+    case Opcode::kTexFetch: return Request(warp, message, ImageOp::kFetch).fetch();
+    case Opcode::kTexGather: return Request(warp, message, ImageOp::kGather).gather();
+    case Opcode::kTexGradient: return Request(warp, message, ImageOp::kQueryLod).measure_gradient();
+    default: return Request(warp, message, ImageOp::kSample).sample();
+  }
 }
 
 }  // namespace
 
 Handler texture_handler(Opcode opcode) {
   switch (opcode) {
-    case Opcode::kTexFetch: return request<ImageOp::kFetch, &Request::fetch>;
-    case Opcode::kTexSingle: return request<ImageOp::kSample, &Request::sample>;
-    case Opcode::kTexGather: return request<ImageOp::kGather, &Request::gather>;
-    case Opcode::kTexGradient: return request<ImageOp::kQueryLod, &Request::measure_gradient>;
+    case Opcode::kTexFetch:
+    case Opcode::kTexSingle:
+    case Opcode::kTexGather:
+    case Opcode::kTexGradient:
+    case Opcode::kTexc:
+    case Opcode::kTexs2d:
+    case Opcode::kTexsCube: return run_request;
     default: return nullptr;
   }
 }

@@ -4,10 +4,8 @@
 #include <charconv>
 #include <deque>
 #include <string>
-#include <utility>
 
 #include "compiler_core/support/refusal.h"
-#include "compiler_core/targets/mali/isa/print.h"
 
 namespace kiln::mali::simulator {
 namespace {
@@ -47,6 +45,11 @@ Warp::Warp(const Shader& shader, Environment& environment, std::span<const Threa
   helpers_ = active_.where([&](uint32_t lane) {
     return threads[lane].fragment != nullptr && threads[lane].fragment->is_helper;
   });
+  // On Bifrost no header comes before the first clause, so its driver asks for these waits.
+  for (const Step& step : shader.code.steps()) {
+    if (!step.half || step.half->clause_offset != 0) break;
+    if (step.unit == Unit::kNone) scoreboard_.wait_for(0xff, active_);
+  }
 }
 
 Fragment* Warp::fragment(uint32_t lane) const {
@@ -64,6 +67,7 @@ uint64_t Warp::special(Special value, uint32_t lane) const {
     case Special::kWorkgroupLocalPointer: return exec::kWorkgroupMemory;
     case Special::kLaneId: return lane;
     case Special::kProgramCounter: return kCodeAddress + next() * sizeof(uint64_t);
+    case Special::kZero:
     case Special::kWarpId:
     case Special::kCoreId:
     case Special::kAtestDatum: return 0;
@@ -74,22 +78,26 @@ uint64_t Warp::special(Special value, uint32_t lane) const {
 Row Warp::read(Source source, unsigned word) const {
   const unsigned index = source.index + word;
   switch (source.kind) {
-    case Source::Kind::kRegister: return registers_[index % kRegisterCount];
+    case Source::Kind::kRegister: return registers_[index % kRowCount];
     case Source::Kind::kUniform: return broadcast(shader_.uniforms[index % kMaxUniformWords]);
     case Source::Kind::kConstant: return broadcast(word == 0 ? kConstants[index] : 0);
-    case Source::Kind::kNone: return {};
+    case Source::Kind::kEmbedded: return broadcast(current().half.value().literals.at(index));
     case Source::Kind::kSpecial: break;
+    default: return {};
   }
   Row row;
-  for (uint32_t lane = 0; lane < kWarpLanes; ++lane) {
+  for (uint32_t lane = 0; lane < kMaxWarpLanes; ++lane) {
     row[lane] = special(source.special_value(), lane) >> 32 * (index % 2);
   }
   return row;
 }
 
-std::array<uint64_t, kWarpLanes> Warp::read_wide(Source source) const {
-  std::array<uint64_t, kWarpLanes> values;
-  std::ranges::transform(read(source), read(source, 1), values.begin(),
+std::array<uint64_t, kMaxWarpLanes> Warp::read_wide(Source source) const {
+  std::array<uint64_t, kMaxWarpLanes> values;
+  const Step& step = current();
+  const Row high_words =
+      step.half ? read(step.instruction.sources[step.source_count - 1]) : read(source, 1);
+  std::ranges::transform(read(source), high_words, values.begin(),
                          [](uint32_t low, uint64_t high) { return high << 32U | low; });
   return values;
 }
@@ -156,9 +164,14 @@ void Warp::send(LaneSet lanes, uint32_t position) {
 }
 
 void Warp::take_lowest() {
-  position_ = std::exchange(lowest_waiting_, UINT32_MAX);
+  position_ = lowest_waiting_;
   active_ = waiting_.where([&](uint32_t lane) { return positions_[lane] == position_; });
   waiting_ = waiting_ - active_;
+  find_lowest_waiting();
+}
+
+void Warp::find_lowest_waiting() {
+  lowest_waiting_ = UINT32_MAX;
   for (const uint32_t lane : waiting_) {
     lowest_waiting_ = std::min(lowest_waiting_, positions_[lane]);
   }
@@ -176,6 +189,23 @@ void Warp::advance() {
   ++position_;
 }
 
+void Warp::finish_tuple(const TupleHalf& half, LaneSet lanes) {
+  for (unsigned pipe = 0; pipe < half.commits.size(); ++pipe) {
+    const std::optional<uint8_t> number = half.commits[pipe];
+    if (!number) continue;
+    for (const uint32_t lane : lanes)
+      registers_[*number][lane] = registers_[half.first_row + pipe][lane];
+  }
+  if (half.waits != 0) scoreboard_.wait_for(half.waits, lanes);
+  if (half.staging_barrier) scoreboard_.wait_for_staging(lanes);
+  if (!half.ends_helpers) return;
+  // Those that have just branched end too.
+  const LaneSet ended = common(helpers_, lanes);
+  retire(ended);
+  waiting_ = waiting_ - ended;
+  find_lowest_waiting();
+}
+
 void Warp::execute(const Step& step) {
   if (environment_.steps_left == 0) refuse_over_limit("the job has passed the step limit");
   --environment_.steps_left;
@@ -185,6 +215,7 @@ void Warp::execute(const Step& step) {
   step.run(*this, step);
   scoreboard_.end(step, lanes);
   scoreboard_.wait(flow_, lanes);
+  if (step.half) finish_tuple(*step.half, lanes);
   advance();
 }
 
@@ -197,8 +228,7 @@ void Warp::resume() {
       if (step.instruction.opcode == Opcode::kBarrier) return;
     }
   } catch (const Refusal& refusal) {
-    throw Refusal(refusal.kind(), "Mali instruction " + std::to_string(position_) + " (" +
-                                      print(steps[position_].instruction) + "): " + refusal.what());
+    throw Refusal(refusal.kind(), shader_.code.locate(position_) + ": " + refusal.what());
   }
 }
 
@@ -207,8 +237,9 @@ void run_threads(const Shader& shader, Environment& environment, std::span<const
   if (shader.code.steps().empty()) return;
   std::vector<std::byte> memory(environment.workgroup_bytes, kRubbishByte);
   std::deque<Warp> warps;
-  for (size_t first = 0; first < threads.size(); first += kWarpLanes) {
-    const size_t count = std::min<size_t>(threads.size() - first, kWarpLanes);
+  const size_t lanes = warp_lanes(shader.code.family());
+  for (size_t first = 0; first < threads.size(); first += lanes) {
+    const size_t count = std::min(threads.size() - first, lanes);
     warps.emplace_back(shader, environment, threads.subspan(first, count), memory).resume();
     if (warps.back().is_finished()) warps.pop_back();
   }

@@ -1,4 +1,4 @@
-// Sixteen threads that share an instruction stream, as instructions see them.
+// Eight or sixteen threads that share an instruction stream, as instructions see them.
 //
 // Each thread has its own program counter. At a branch or a mark of reconvergence, the warp takes
 // up all the threads that have the lowest one.
@@ -17,7 +17,7 @@
 namespace kiln::mali::simulator {
 
 // One word for each lane.
-using Row = std::array<uint32_t, kWarpLanes>;
+using Row = std::array<uint32_t, kMaxWarpLanes>;
 
 // What an undefined register holds.
 inline constexpr uint32_t kRubbish = 0xdbadf00d;
@@ -31,10 +31,11 @@ inline constexpr uint32_t kBlendShaderAddress = 0x0800'0000;
 // The fragment stage's hidden registers.
 struct FragmentState {
   // The sample position that a varying load has stored, as LD_VAR's explicit mode gives it.
-  std::array<std::optional<uint32_t>, kWarpLanes> positions;
+  std::array<std::optional<uint32_t>, kMaxWarpLanes> positions;
   // The BLEND that has left its work to the blend shader, and that one's render target.
   const Step* blend = nullptr;
   uint32_t blend_target = 0;
+  RegisterFormat blend_format{};
 };
 
 class Warp {
@@ -47,6 +48,9 @@ class Warp {
   bool is_finished() const { return active_.empty(); }
 
   const Environment& environment() const { return environment_; }
+  const Shader& shader() const { return shader_; }
+  Family family() const { return shader_.code.family(); }
+  const Thread& thread(uint32_t lane) const { return threads_[lane]; }
   LaneSet active() const { return active_; }
   // Those that only run for the sake of derivatives, from the start or since a DISCARD.
   LaneSet helpers() const { return helpers_; }
@@ -58,8 +62,8 @@ class Warp {
   Row& operator[](unsigned number) { return registers_[number]; }
   // One word of a source, with no swizzle or modifier.
   Row read(Source source, unsigned word = 0) const;
-  // A 64-bit source.
-  std::array<uint64_t, kWarpLanes> read_wide(Source source) const;
+  // A 64-bit source. On Bifrost its high word is the current instruction's last source.
+  std::array<uint64_t, kMaxWarpLanes> read_wide(Source source) const;
   // Writes the active lanes of one word of the destination, in the part that the step names.
   void write(const Step& step, const Row& values, unsigned word = 0);
 
@@ -79,16 +83,19 @@ class Warp {
  private:
   uint64_t special(Special value, uint32_t lane) const;
   std::span<std::byte> find(uint32_t lane, uint64_t address, uint32_t size);
+  const Step& current() const { return shader_.code.steps()[position_]; }
   void execute(const Step& step);
+  void finish_tuple(const TupleHalf& half, LaneSet lanes);
   void advance();
   void take_lowest();
+  void find_lowest_waiting();
 
   const Shader& shader_;
   Environment& environment_;
   const std::span<const Thread> threads_;
   const std::span<std::byte> workgroup_memory_;
   std::vector<std::byte> thread_memory_;
-  std::array<Row, kRegisterCount> registers_;
+  std::array<Row, kRowCount> registers_;
   Scoreboard scoreboard_;
   FragmentState fragment_state_;
 

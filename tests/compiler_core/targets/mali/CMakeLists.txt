@@ -1,3 +1,4 @@
 add_subdirectory(isa)
 add_subdirectory(simulator)
 add_subdirectory(codegen)
+add_subdirectory(bifrost)

@@ -58,7 +58,8 @@ TEST(ValhallAgainstMesa, ReadsMesasCodeAsMesaDoes) {
   KILN_SKIP_WITHOUT_CORPUS();
   KILN_SKIP_WITHOUT_MESA_MALI();
   const std::vector<fs::path> modules = test::modules_quick_for_mesa("panvk-g610", 150);
-  const std::vector<test::MesaBinary> binaries = test::mesa_mali_binaries(modules);
+  const std::vector<test::MesaBinary> binaries =
+      test::mesa_mali_binaries(modules, Family::kValhall);
   size_t programs = 0;
   size_t lines = 0;
   for (size_t i = 0; i < modules.size(); ++i) {

@@ -20,7 +20,7 @@ struct Bench {
   std::string run(const std::string& text) { return run_code(machine_code(text)); }
   std::string run_code(const std::string& bytes);
 
-  uint32_t threads = kWarpLanes;
+  uint32_t threads = kMaxWarpLanes;
   uint32_t registers = 64;
   uint32_t scratch_bytes = 32;
   // From u2.

@@ -96,11 +96,6 @@ std::vector<Placement> placements_of(const std::vector<exec::Binding>& bindings)
   return placements;
 }
 
-std::string bytes_of(const test::MesaVariant& variant) {
-  return {reinterpret_cast<const char*>(variant.code.data()),
-          variant.code.size() * sizeof(uint64_t)};
-}
-
 }  // namespace
 
 Executable artifact_of(const test::MesaBinary& binary, const exec::Interface& interface) {
@@ -115,7 +110,7 @@ Executable artifact_of(const test::MesaBinary& binary, const exec::Interface& in
     const ProgramKind vertex_kind = is_first ? ProgramKind::kPosition : ProgramKind::kVarying;
     executable.programs.push_back(
         {.kind = stage == Stage::kVertex ? vertex_kind : ProgramKind::kMain,
-         .code = bytes_of(variant),
+         .code = std::string(bytes_of(variant)),
          .instructions = static_cast<uint32_t>(variant.code.size()),
          .registers = is_first ? record.word(MesaRecord::kRegisters) : 64,
          .preloads = ~uint64_t{0},

@@ -28,13 +28,14 @@ void check_mesas_code(Stage stage, const std::string& extension, size_t least_co
   }
   ASSERT_GE(modules.size(), least_count);
 
-  const std::vector<test::MesaBinary> binaries = test::mesa_mali_binaries(modules);
+  const std::vector<test::MesaBinary> binaries =
+      test::mesa_mali_binaries(modules, Family::kValhall);
   for (size_t i = 0; i < modules.size(); ++i) {
     conformance::MaliExecutor executor(
         [&](const conformance::Subject& subject, const conformance::Scenario&) {
           return write_executable(artifact_of(binaries[i], subject.interface));
         },
-        {.contains_lapses = false});
+        {.lanes = kMaxWarpLanes, .contains_lapses = false});
     const conformance::Verdict verdict = check_module(test::read_file(modules[i]), executor).at(0);
     EXPECT_EQ(verdict.result, conformance::Result::kAgree) << modules[i].stem() << ": " << verdict;
     testing::Test::RecordProperty(modules[i].stem(), verdict.detail);

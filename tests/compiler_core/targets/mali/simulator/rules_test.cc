@@ -18,7 +18,7 @@ void expect_needs(const Bench& bench, const std::string& code, const std::string
   EXPECT_THAT(Bench(bench).run(absl::StrReplaceAll(code, {{needed, ""}})), HasSubstr(cause));
 }
 
-Bench fragment_bench() { return {.fragments = std::vector<Fragment>(kWarpLanes)}; }
+Bench fragment_bench() { return {.fragments = std::vector<Fragment>(kMaxWarpLanes)}; }
 
 TEST(SimulatorWaits, NamesBothInstructionsOfAReadInFlight) {
   EXPECT_EQ(Bench().run(R"(LOAD.i32.unsigned.slot1.wait02 @r0, u0, offset:0
