@@ -17,5 +17,5 @@ kiln_library(kiln_passes
           remove_dead_code.cc remove_dead_variables.cc scalarise.cc shadow_outputs.cc single_level_exits.cc sink_values.cc
           split_memory_accesses.cc split_pointers.cc split_variables.cc system_values.cc
           type_objects.cc
-          unroll_loops.cc value_facts.cc
+          unroll_loops.cc untranspose_products.cc value_facts.cc
   USES kiln_ir)

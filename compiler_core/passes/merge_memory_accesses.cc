@@ -32,8 +32,11 @@ int64_t constant_offset(const Function& function, Value access) {
 
 class Groups {
  public:
-  explicit Groups(const Function& function)
-      : function_(function), used_(find_used_components(function)), numbers_(function) {
+  Groups(const Function& function, MergeOptions options)
+      : function_(function),
+        options_(options),
+        used_(find_used_components(function)),
+        numbers_(function) {
     for (const Value value : function.all()) {
       const Op op = function.op(value);
       if (is_mergeable(value)) {
@@ -115,7 +118,11 @@ class Groups {
     if (function_.op(first) == Op::kStore && group.end != next.begin && next.end != group.begin)
       return false;
     const int64_t row = known_alignment(function_, group.index);
-    return access_of(first).space != Space::kScratch || (begin & -row) == ((end - 1) & -row);
+    const Space space = access_of(first).space;
+    const bool keeps_rows =
+        space == Space::kScratch ||
+        (options_.keeps_uniform_slots && (space == Space::kUniform || space == Space::kPush));
+    return !keeps_rows || (begin & -row) == ((end - 1) & -row);
   }
 
   void add(Value access) {
@@ -140,6 +147,7 @@ class Groups {
   }
 
   const Function& function_;
+  const MergeOptions options_;
   const ValueMap<uint16_t> used_;
   std::vector<Group> groups_;
   ValueMap<std::optional<uint32_t>> numbers_;
@@ -208,9 +216,9 @@ class Merger : public Rewriter {
 
 }  // namespace
 
-bool merge_memory_accesses(Shader& shader) {
+bool merge_memory_accesses(Shader& shader, MergeOptions options) {
   if (!shader.entry().contains(Op::kLoad) && !shader.entry().contains(Op::kStore)) return false;
-  const Groups groups(shader.entry());
+  const Groups groups(shader.entry(), options);
   if (groups.changes_any()) rewrite<Merger>(shader.entry(), groups);
   return groups.changes_any();
 }

@@ -139,10 +139,14 @@ struct ForwardOptions {
 // Replaces loads by the value last loaded from or stored to the same place, or by constant data.
 bool forward_memory(Shader& shader, ForwardOptions options);
 
+struct MergeOptions {
+  // No access of uniforms or push constants comes to cross a multiple of 16 bytes.
+  bool keeps_uniform_slots = false;
+};
 // Joins neighbouring accesses of words into ones of up to 16 bytes, and trims loads to what is
 // read. In scratch, none crosses a multiple of 16. Needs split_memory_accesses; best with no dead
 // code.
-bool merge_memory_accesses(Shader& shader);
+bool merge_memory_accesses(Shader& shader, MergeOptions options = {});
 
 // Leaving structured divergence.
 
@@ -161,6 +165,9 @@ bool lower_to_masks(Shader& shader);
 
 // For back ends whose registers hold four channels.
 
+// Multiplies by the rows of a matrix, where its columns would have to be gathered from those. Best
+// after merge_memory_accesses. Leaves dead code.
+bool untranspose_products(Shader& shader);
 // After a vector is built, later instructions read its sources out of it.
 bool read_sources_from_vectors(Shader& shader);
 // Builds vectors by masked writes, one for each source register.

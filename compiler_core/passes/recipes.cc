@@ -75,7 +75,7 @@ void optimise_for_gpu(Pipeline& pipeline, const OptimiseOptions& options) {
 
 void finish_for_gpu(Pipeline& pipeline, FinishOptions options) {
   KILN_PASS(pipeline, fuse_multiply_add);
-  if (options.merges_accesses) KILN_PASS(pipeline, merge_memory_accesses);
+  if (options.merges_accesses) KILN_PASS(pipeline, merge_memory_accesses, options.merge);
   KILN_PASS(pipeline, remove_dead_code);
   KILN_PASS(pipeline, sink_values);
 }

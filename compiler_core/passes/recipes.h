@@ -23,6 +23,7 @@ void optimise(Pipeline& pipeline, const OptimiseOptions& options);
 void optimise_for_gpu(Pipeline& pipeline, const OptimiseOptions& options);
 struct FinishOptions {
   bool merges_accesses = true;
+  MergeOptions merge;
 };
 // Once a GPU's operations are lowered and there is no dead code: fuses, merges and sinks.
 void finish_for_gpu(Pipeline& pipeline, FinishOptions options = {});

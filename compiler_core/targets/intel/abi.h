@@ -28,6 +28,9 @@ inline constexpr ArtifactFormat kArtifactFormat = {"Kiln Intel", 1, "the Intel a
 
 // The binding table starts with the render targets: colour N goes to entry N.
 inline constexpr uint32_t kBindingTableEntries = 240;
+// Haswell's untyped messages need a surface. If a program has scratch space, this entry is a raw
+// one that starts at the general state's base, from which r0.5 counts.
+inline constexpr uint32_t kScratchEntry = kBindingTableEntries - 1;
 inline constexpr uint32_t kMaxColourTargets = 8;
 inline constexpr uint32_t kSamplerTableEntries = 128;
 // A message's header moves the table's pointer for the others.
@@ -36,6 +39,8 @@ inline constexpr uint32_t kSamplerStateBytes = 16;
 
 // Element N of a bindless array has the handle of element 0, which is pushed, plus N steps. A
 // surface's handle is an extended descriptor. A sampler's is word 3 of a header, for sampler 0.
+// Haswell has no such heaps. The driver puts the array in entries of the table that nothing else
+// has, and a handle is the number of the first.
 inline constexpr uint32_t kBindlessSurfaceStep = 1U << 12;
 inline constexpr uint32_t kBindlessSamplerStep = 32;
 
@@ -80,8 +85,14 @@ struct Copies {
 };
 
 // Typed writes convert to any format. If typed reads cannot convert from this one, code that reads
-// has a second binding of the image, with a view in an integer format that is as large.
+// has a second binding of the image, with a view in an integer format that is as large. On
+// Haswell, code that only reads such an image, or one of no declared format, uses the sampler.
 inline bool has_typed_reads(Generation generation, const exec::FormatInfo& format) {
+  if (generation == Generation::kGen7) {
+    const uint32_t bits = format.channels[0].bits;
+    return bits == 32 ? format.bytes == 4
+                      : bits % 8 == 0 && format.encoding == exec::Encoding::kUint;
+  }
   const bool is_normalised =
       format.encoding == exec::Encoding::kUnorm || format.encoding == exec::Encoding::kSnorm;
   return format.channels[0].bits % 8 == 0 && (!is_normalised || generation >= Generation::kGen12);
@@ -144,11 +155,13 @@ constexpr uint32_t max_workgroup_threads(Generation generation) {
 }
 
 // A thread starts in IEEE mode, rounding to nearest even and flushing subnormals. Code changes cr0
-// if it needs more. A fragment thread runs whole subspans, helpers included.
+// if it needs more, except on Haswell, which always flushes them. A fragment thread runs whole
+// subspans, helpers included.
 struct Program {
   // Instructions, with no padding. The hardware may fetch 128 bytes past them.
   std::string code;
-  // The SIMD width, and so the subgroup size: 8, 16 or 32. Only 8 before the fragment stage.
+  // The SIMD width, and so the subgroup size: 8, 16 or 32. Before the fragment stage only 8,
+  // or kVec4Lanes.
   uint32_t lanes = 8;
   // A SIMD32 fragment shader again, in SIMD16. A driver enables both and the hardware chooses,
   // since SIMD32 cannot be enabled alone on Gen12, nor at all with 16 samples.
@@ -159,7 +172,7 @@ struct Program {
   std::vector<PushedWord> words;
   std::vector<PushedRange> ranges;
   // For each thread: private variables and spills. The driver rounds it up to a power of two, of at
-  // least 1 KiB.
+  // least 1 KiB, or 2 KiB for a compute shader on Haswell.
   uint32_t scratch_bytes = 0;
 
   void fields(auto&& visit) {

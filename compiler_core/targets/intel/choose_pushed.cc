@@ -15,6 +15,7 @@ namespace {
 using namespace ir;
 
 constexpr uint32_t kRegisterWords = 8;
+constexpr uint32_t kSlotBytes = 4 * kSlotWords;
 // Intel's runtime allows 2 KiB of arguments, and adds the hidden ones.
 constexpr uint32_t kMaxKernelBlockBytes = 2304;
 // Two runs of a buffer become one if that frees a range and wastes no more registers than this.
@@ -95,7 +96,9 @@ uint32_t register_budget(const Shader& shader, const Machine& machine) {
   uint32_t inputs = 0;
   for (const Variable& variable : shader.variables) {
     if (variable.mode != Mode::kInput) continue;
-    if (stage == Stage::kVertex) inputs += io_size(shader, variable, IoLayout::kScalar);
+    if (stage == Stage::kVertex)
+      inputs += io_size(shader, variable,
+                        has_vec4(machine.generation) ? IoLayout::kVec4 : IoLayout::kScalar);
     if (stage == Stage::kFragment) inputs += 2 * io_size(shader, variable, IoLayout::kVec4);
   }
   const uint32_t spare = machine.max_registers - std::min(inputs, machine.max_registers);
@@ -112,7 +115,8 @@ class Chooser {
         machine_(machine),
         pushed_{.first_byte = decltype(Pushed::first_byte)(function_)} {
     for (const Value value : function_.all()) {
-      if (function_.op(value) == Op::kLoad) note_load(value);
+      if (function_.op(value) == Op::kLoad || function_.op(value) == Op::kLoadSlot)
+        note_load(value);
       if (function_.op(value) == Op::kAtomic) push_if_by_address(value);
       if (function_.op(value) == Op::kSystemValue) push_if_from_driver(value);
     }
@@ -148,7 +152,8 @@ class Chooser {
   void note_load(Value value) {
     const Space space = function_[value].as<MemoryAccess>().space;
     if (space != Space::kPush && space != Space::kUniform) return;
-    const auto offset = function_.constant(function_.operand(value, 1));
+    auto offset = function_.constant(function_.operand(value, 1));
+    if (offset && function_.op(value) == Op::kLoadSlot) *offset *= kSlotBytes;
     if (!offset || *offset > INT32_MAX) {
       pulls_push_constants_ |= space == Space::kPush;
       return;
@@ -195,14 +200,17 @@ class Chooser {
     }
   }
 
-  // Only the words that are read, in order.
+  // Only the words that are read, in order. In vec4 form whole slots, since a source is one.
   void push_constants(size_t most_words) {
     auto& words = pushed_.words;
     std::ranges::sort(push_loads_, {}, &FixedLoad::first_byte);
+    const uint32_t unit = is_vec4(machine_.generation, shader_.launch.stage) ? kSlotBytes : 4;
+    while (4 * words.size() % unit != 0) words.emplace_back();
     uint32_t end = 0;
     for (const FixedLoad& load : push_loads_) {
       if (load.end_byte > end && words.size() >= most_words) continue;
-      for (end = std::max(end, load.first_byte & ~3U); end < load.end_byte; end += 4)
+      for (end = std::max(end, load.first_byte / unit * unit);
+           end < load.end_byte || end % unit != 0; end += 4)
         words.push_back({WordSource::kPush, 0, end});
       pushed_.first_byte[load.value] = 4 * words.size() - (end - load.first_byte);
     }

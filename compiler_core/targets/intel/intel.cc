@@ -71,7 +71,8 @@ class IntelBackEnd : public BackEnd {
   bool optimises_alike(const v1::CompileSettings& one,
                        const v1::CompileSettings& other) const override {
     return one.options().skip_optimisation() == other.options().skip_optimisation() &&
-           one.state().robust_access() == other.state().robust_access();
+           one.state().robust_access() == other.state().robust_access() &&
+           has_vec4(machine_of(one).generation) == has_vec4(machine_of(other).generation);
   }
 
   void lower(passes::Pipeline& pipeline, const v1::CompileSettings& settings) override {

@@ -1,4 +1,4 @@
-// The back end for Intel's Gen9 and Gen12 GPUs.
+// The back end for Intel's Gen7.5, Gen9 and Gen12 GPUs.
 
 #pragma once
 

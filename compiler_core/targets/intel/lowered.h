@@ -10,13 +10,18 @@
 // isub, an address, the data of an atomic, or a bitcast to or from f64. On Gen12 an f64 is only a
 // constant, a param or result, or such a bitcast.
 //
+// Haswell has no i64 or f64, and of f16 only conversions. No reduce or least level is left. Every
+// exit is as single_level_exits leaves it. In vec4 form, params, results, swizzles and the
+// operations for which stays_vec4 holds may be vectors of up to four words or booleans, and loose
+// uniforms are read by load_slot.
+//
 // Arithmetic. Any of it may also have constants or undef as operands.
 //   i32           all of it: high products, division and remainder too, but never by a constant
 //   i8 i16        iadd isub imul iand ior ixor inot
 //   bool          iand ior ixor inot
 //   f32           fadd fsub fmul ffma fneg fabs fmin fmax floor ceil trunc round_even, all
 //                 comparisons, sqrt rsqrt exp2 log2 sin cos, and fdiv whose first operand is 1;
-//                 on Gen9 also pow, and flerp that is not exact
+//                 before Gen12 also pow, and flerp that is not exact
 //   f16 f64       fadd fsub fmul ffma fneg fabs fmin fmax, and all comparisons
 //   select        of any scalar narrower than 64 bits
 //   conversions   uresize and sresize among i8, i16 and i32; fresize between f32 and f16 or f64;
@@ -117,6 +122,10 @@ uint32_t least_width(const exec::Launch& launch, Generation generation);
 
 // Of a lowered geometry shader.
 ControlData control_data_of(const ir::Shader& shader);
+
+// Whether a storage image that a lowered shader reads must be fetched by the sampler. The shader
+// then does not write it.
+bool reads_by_sampler(const exec::Binding& binding, Generation generation);
 
 // Whether a system value is the same for a whole launch, and known to the driver.
 bool comes_from_driver(exec::Builtin builtin);

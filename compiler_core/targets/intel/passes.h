@@ -9,6 +9,8 @@ namespace kiln::intel {
 
 // These throw a Refusal that names what the hardware, or Kiln's code for it, lacks.
 void require_supported_interface(const ir::Shader& shader);
+// The further limits of Haswell, for a shader with no dead code.
+void require_haswell_support(const ir::Shader& shader, const Machine& machine);
 // For a lowered shader.
 void require_supported_operations(const ir::Shader& shader);
 
@@ -55,12 +57,15 @@ passes::Lowered lower_sampling(ir::Builder& b, const ir::Operation& operation,
                                const ir::Shader& shader);
 passes::Lowered normalise_cube_directions(ir::Builder& b, const ir::Operation& operation);
 
+// Whether one Align16 instruction does it for a whole vector.
+bool stays_vec4(ir::Op op);
 // These leave the arithmetic that lowered.h lists, given the shared lowerings between them.
 passes::Lowered lower_other_reductions(ir::Builder& b, const ir::Operation& operation,
-                                       uint32_t lanes);
+                                       uint32_t lanes, Generation generation);
 passes::Lowered lower_lerp_and_pow(ir::Builder& b, const ir::Operation& operation,
                                    Generation generation);
-passes::Lowered lower_other_halves(ir::Builder& b, const ir::Operation& operation);
+passes::Lowered lower_other_halves(ir::Builder& b, const ir::Operation& operation,
+                                   Generation generation);
 passes::Lowered lower_wide_division(ir::Builder& b, const ir::Operation& operation);
 passes::Lowered lower_wide_products(ir::Builder& b, const ir::Operation& operation);
 passes::Lowered lower_quotients(ir::Builder& b, const ir::Operation& operation,

@@ -86,7 +86,9 @@ BindingTable place_bindings(const Shader& shader, const Machine& machine) {
   const bool is_kernel = shader.launch.stage == Stage::kKernel;
   const auto uses = find_uses(shader);
   BindingTable table{std::vector<Placement>(shader.bindings.size()), count_render_targets(shader)};
-  Table surfaces(table.render_targets, kBindingTableEntries - (is_kernel ? 0 : kCopies));
+  const bool is_haswell = machine.generation == Generation::kGen7;
+  const uint32_t entries = is_haswell ? kScratchEntry : kBindingTableEntries;
+  Table surfaces(table.render_targets, entries - (is_kernel ? 0 : kCopies));
   Table samplers(0, is_kernel ? kKernelSamplers : kSamplerTableEntries);
 
   for (const bool takes_arrays : {false, true}) {
@@ -105,6 +107,11 @@ BindingTable place_bindings(const Shader& shader, const Machine& machine) {
       if (is_kernel) {
         refuse_over_limit(absl::StrCat("a kernel uses over ", kBindingTableEntries, " images or ",
                                        kKernelSamplers, " samplers"));
+      }
+      if (is_haswell && binding.count != 0) {
+        refuse_over_limit(absl::StrCat("the shader uses over ", entries - kCopies, " surfaces or ",
+                                       kSamplerTableEntries,
+                                       " samplers, which is Haswell's limit"));
       }
       if (use.is_chosen)
         refuse_unsupported("Intel targets do not support a choice among bindless descriptors");

@@ -18,6 +18,14 @@ constexpr uint32_t kMaxSelectedBytes = 256;
 // One message moves up to this much of a lane's scratch.
 constexpr uint32_t kScratchRowBytes = 16;
 
+bool is_vec4(const Pipeline& pipeline, const Machine& machine) {
+  return intel::is_vec4(machine.generation, pipeline.shader().launch.stage);
+}
+
+ScalariseOptions scalarise_options(const Pipeline& pipeline, const Machine& machine) {
+  return {.keeps_vec4 = is_vec4(pipeline, machine) ? stays_vec4 : nullptr};
+}
+
 void lower_variables(Pipeline& pipeline, const Machine& machine) {
   // The other stages read their inputs from the URB, which takes an index.
   const Stage stage = pipeline.shader().launch.stage;
@@ -38,8 +46,9 @@ void lower_variables(Pipeline& pipeline, const Machine& machine) {
                         {.alignment = kScratchRowBytes, .clears = true});
   const IoLayout uniforms = machine.packed_uniforms ? IoLayout::kScalar : IoLayout::kVec4;
   KILN_PASS(pipeline, lower_io, {Mode::kUniform, uniforms});
-  progress |= KILN_PASS(pipeline, lower_uniforms_to_buffer, UniformLoads::kByByte);
-  if (progress) KILN_PASS(pipeline, scalarise);
+  progress |= KILN_PASS(pipeline, lower_uniforms_to_buffer,
+                        is_vec4(pipeline, machine) ? UniformLoads::kBySlot : UniformLoads::kByByte);
+  if (progress) KILN_PASS(pipeline, scalarise, scalarise_options(pipeline, machine));
 }
 
 void lower_interface(Pipeline& pipeline, const Machine& machine) {
@@ -71,7 +80,10 @@ void lower_operations(Pipeline& pipeline, const Machine& machine) {
       lower_derived_values, SystemValueOptions{lanes, machine.samples, shader.lowered.per_sample});
   const auto system_values = with_option(lower_system_values, std::cref(machine));
   const auto sampling = with_option(lower_sampling, std::cref(shader));
-  const auto reductions = with_option(lower_other_reductions, lanes);
+  const ir::Lowering reductions = [&](ir::Builder& b, const ir::Operation& operation) {
+    return lower_other_reductions(b, operation, lanes, machine.generation);
+  };
+  const auto halves = with_option(lower_other_halves, machine.generation);
   const auto lerp_and_pow = with_option(lower_lerp_and_pow, machine.generation);
   const auto quotients =
       with_option(lower_quotients, quotients_for(shader.launch.stage, machine.rounded_division));
@@ -95,7 +107,7 @@ void lower_operations(Pipeline& pipeline, const Machine& machine) {
                                       reductions,
                                       lower_shuffles_to_words,
                                       lerp_and_pow,
-                                      lower_other_halves,
+                                      halves,
                                       widen_narrow_integers,
                                       lower_constant_division,
                                       lower_wide_division,
@@ -104,6 +116,16 @@ void lower_operations(Pipeline& pipeline, const Machine& machine) {
                                       quotients});
   KILN_PASS(pipeline, lower_doubles,
             machine.generation == Generation::kGen9 ? Doubles::kBasic : Doubles::kNone);
+}
+
+// Haswell has no goto. A round may leave a loop that never repeats, and so is a block to be left.
+void level_exits(Pipeline& pipeline, const Machine& machine) {
+  while (KILN_PASS(pipeline, single_level_exits)) {
+    KILN_PASS(pipeline, promote_variables);
+    KILN_PASS(pipeline, remove_dead_code);
+    if (machine.optimises && KILN_PASS(pipeline, flatten_ifs, optimise_options(machine).flatten))
+      KILN_PASS(pipeline, remove_dead_code);
+  }
 }
 
 }  // namespace
@@ -116,12 +138,16 @@ OptimiseOptions optimise_options(const Machine& machine) {
 }
 
 void optimise(Pipeline& pipeline, const Machine& machine) {
-  KILN_PASS(pipeline, scalarise);
-  if (machine.optimises) optimise_for_gpu(pipeline, optimise_options(machine));
+  KILN_PASS(pipeline, scalarise, scalarise_options(pipeline, machine));
+  OptimiseOptions options = optimise_options(machine);
+  options.scalarise = scalarise_options(pipeline, machine);
+  if (machine.optimises) optimise_for_gpu(pipeline, options);
 }
 
 void lower(Pipeline& pipeline, const Machine& machine) {
   if (!machine.optimises) KILN_PASS(pipeline, remove_dead_code);
+  const bool is_haswell = machine.generation == Generation::kGen7;
+  if (is_haswell) require_haswell_support(pipeline.shader(), machine);
   KILN_PASS(pipeline, lock_wide_atomics);
   require_supported_interface(pipeline.shader());
   KILN_PASS(pipeline, settle_launch, machine);
@@ -130,7 +156,14 @@ void lower(Pipeline& pipeline, const Machine& machine) {
   lower_operations(pipeline, machine);
   KILN_PASS(pipeline, remove_dead_code);
   // Merged with a[i - 1], a[0] would be read from below its buffer, and so as zero.
-  if (machine.optimises) finish_for_gpu(pipeline, {.merges_accesses = !machine.robust});
+  if (machine.optimises) {
+    const bool keeps_vectors = is_vec4(pipeline, machine);
+    finish_for_gpu(pipeline, {.merges_accesses = !machine.robust,
+                              .merge = {.keeps_uniform_slots = keeps_vectors}});
+    if (keeps_vectors && KILN_PASS(pipeline, untranspose_products))
+      KILN_PASS(pipeline, remove_dead_code);
+  }
+  if (is_haswell) level_exits(pipeline, machine);
   require_supported_operations(pipeline.shader());
 }
 

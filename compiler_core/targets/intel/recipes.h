@@ -7,7 +7,8 @@
 
 namespace kiln::intel {
 
-// These two read only Machine::optimises and Machine::robust, so generations can share their work.
+// These two read only Machine::optimises, Machine::robust and has_vec4, so generations can share
+// their work.
 passes::OptimiseOptions optimise_options(const Machine& machine);
 // For shaders; the OpenCL pipeline does the same for kernels.
 void optimise(passes::Pipeline& pipeline, const Machine& machine);

@@ -6,6 +6,7 @@
 
 #include "compiler_core/ir/builder.h"
 #include "compiler_core/ir/io_layout.h"
+#include "compiler_core/passes/system_values.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/intel/passes.h"
 
@@ -77,7 +78,42 @@ void check_variables(const Shader& shader, Mode mode) {
   require_at_most(distances, kMaxDistances, "clip and cull distances");
 }
 
+[[noreturn]] void refuse_on_haswell(std::string_view what) {
+  refuse_unsupported("Haswell does not support " + std::string(what));
+}
+
+void check_for_haswell(const Instr& instr, Stage stage) {
+  const Scalar scalar = instr.type.scalar();
+  if (scalar == Scalar::kF64) refuse_on_haswell("doubles (Float64)");
+  if (accesses_memory(instr.op) && instr.as<MemoryAccess>().space == Space::kGlobal)
+    refuse_on_haswell("physical pointers");
+  if (scalar == Scalar::kI64) refuse_on_haswell("64-bit integers (Int64)");
+  if (scalar == Scalar::kF16 && (has(instr.op, kRounds) || has(instr.op, kApproximate)))
+    refuse_on_haswell("arithmetic on half floats (Float16)");
+  if (instr.op == Op::kImage && instr.as<ImageAccess>().has(kMinLod))
+    refuse_on_haswell("a least level of detail (MinLod)");
+  const bool crosses_lanes = passes::shows_subgroup_size(instr) || instr.op == Op::kFirstLane;
+  if (stage == Stage::kVertex && crosses_lanes)
+    refuse_on_haswell("subgroup operations in a vertex shader");
+}
+
 }  // namespace
+
+void require_haswell_support(const Shader& shader, const Machine& machine) {
+  const Stage stage = shader.launch.stage;
+  if (stage != Stage::kVertex && stage != Stage::kFragment && stage != Stage::kCompute) {
+    refuse_unsupported("Kiln compiles only vertex, fragment and compute shaders for Haswell");
+  }
+  if (machine.samples == 2 || machine.samples > 8)
+    refuse_on_haswell(absl::StrCat(machine.samples, " samples"));
+  if (machine.rounded_division) refuse_on_haswell("rounded division, which needs subnormals");
+  for (const Variable& variable : shader.variables) {
+    if (variable.slot.builtin == Builtin::kFragStencil)
+      refuse_on_haswell("writing a stencil value");
+  }
+  const Function& function = shader.entry();
+  for (const Value value : function.all()) check_for_haswell(function[value], stage);
+}
 
 void require_supported_interface(const Shader& shader) {
   const exec::Launch& launch = shader.launch;

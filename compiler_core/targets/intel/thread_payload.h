@@ -13,6 +13,14 @@
 
 namespace kiln::intel {
 
+// Haswell runs vertex shaders in vec4 form, with so many vertices in a thread. A register holds a
+// slot of each, the first vertex's in its lower half.
+inline constexpr uint32_t kVec4Lanes = 2;
+constexpr bool has_vec4(Generation generation) { return generation == Generation::kGen7; }
+constexpr bool is_vec4(Generation generation, Stage stage) {
+  return has_vec4(generation) && stage == Stage::kVertex;
+}
+
 // ---- Fields of the first registers
 
 // Bits of a word. Words count from r0.0, so 9 is r1.1.
@@ -27,6 +35,12 @@ inline constexpr std::array<PayloadField, 3> kWorkgroupIdFields = {{{1}, {6}, {7
 // Both tessellation stages. A thread belongs to one patch.
 inline constexpr PayloadField kPatchHandleField = {0};
 inline constexpr PayloadField kPatchPrimitiveIdField = {1};
+// In vec4 form, the entries of the two vertices.
+inline constexpr std::array<PayloadField, kVec4Lanes> kVertexHandleFields = {{{0}, {1}}};
+// Haswell. Code must copy a workgroup's place in shared local memory to bits 11:8 of sr0.1.
+inline constexpr PayloadField kSharedIndexField = {0, 24, 4};
+// Haswell, for each sample: subspan N has sample N plus twice this.
+inline constexpr PayloadField kSamplePairField = {0, 6, 2};
 // The lowest bit of a geometry shader's instance, in the word of each lane's output handle.
 inline constexpr uint32_t kGeometryInstanceShift = 27;
 
@@ -46,13 +60,14 @@ constexpr HeaderFields header_fields(Generation generation) {
 }
 
 // Words of PixelRegisters::subspans. A subspan is a quad, and four lanes.
-inline constexpr uint32_t kSampleIdsWord = 0;  // four bits for each subspan
+inline constexpr uint32_t kSampleIdsWord = 0;  // after Gen7, four bits for each subspan
 inline constexpr uint32_t kSubspanWord = 2;    // and the next three: top left x and y, 16 bits each
 inline constexpr uint32_t kPixelMaskWord = 7;  // the low 16 bits: lanes that are not helpers
 
 // ---- The parts that a program asks for
 
-// Four registers at most, in SIMD8: a word of each lane in each. Vertex fetch gives 32-bit floats
+// Four registers at most, in SIMD8: a word of each lane in each. In vec4 form, one register, with
+// each word in its own channel. Vertex fetch gives 32-bit floats
 // and integers, whatever the format, and passes 64-bit numbers through.
 //   kAttribute   the vertex attribute at `location`
 //   kIds         the words of IdWord
@@ -193,7 +208,7 @@ struct PayloadLayout {
   uint32_t end = 0;
 };
 
-// `lanes` is the SIMD width.
+// `lanes` is Program::lanes.
 inline PayloadLayout lay_out_payload(const exec::Launch& launch, uint32_t lanes,
                                      const Payload& payload) {
   PayloadLayout layout{.end = 1};
@@ -204,8 +219,9 @@ inline PayloadLayout lay_out_payload(const exec::Launch& launch, uint32_t lanes,
   uint32_t inputs = 0;
   switch (launch.stage) {
     case Stage::kVertex:
-      layout.output_handles = take(1);
-      for (const VertexElement& element : payload.elements) inputs += std::popcount(element.words);
+      layout.output_handles = take_if(lanes != kVec4Lanes, 1);
+      for (const VertexElement& element : payload.elements)
+        inputs += lanes == kVec4Lanes ? 1 : std::popcount(element.words);
       break;
     case Stage::kTessControl: layout.vertex_handles = take(kMaxPatchVertices / 8); break;
     case Stage::kTessEvaluation:

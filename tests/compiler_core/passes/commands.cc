@@ -149,6 +149,7 @@ Pass pass_for(const std::string& command) {
   KILN_COMMAND(shadow_outputs);
   KILN_COMMAND(single_level_exits);
   KILN_COMMAND(sink_values);
+  KILN_COMMAND(untranspose_products);
   KILN_COMMAND(split_io_into_slots);
   KILN_COMMAND(split_pointers);
   KILN_COMMAND(split_variables);

@@ -4,5 +4,6 @@ kiln_library(kiln_intel_codegen
           select_lanes.cc select_program.cc select_shapes.cc selection.cc
           in_flight.cc scoreboard.cc workarounds.cc stretches.cc
           expand_messages.cc expand_payload.cc select_barriers.cc select_images.cc select_inputs.cc select_memory.cc
-          select_outputs.cc select_render_targets.cc select_system_values.cc thread.cc
+          select_outputs.cc select_render_targets.cc select_system_values.cc select_vec4.cc thread.cc
+          vectors.cc
   USES kiln_selection kiln_intel_isa kiln_intel_passes absl::flat_hash_map absl::inlined_vector absl::strings)

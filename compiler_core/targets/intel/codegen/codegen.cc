@@ -14,6 +14,7 @@
 #include "compiler_core/targets/intel/codegen/selection.h"
 #include "compiler_core/targets/intel/isa/print.h"
 #include "compiler_core/targets/intel/isa/program.h"
+#include "compiler_core/targets/intel/isa/table.h"
 #include "compiler_core/targets/intel/resources.h"
 
 namespace kiln::intel {
@@ -26,6 +27,10 @@ std::vector<Instruction> instructions_for(const backend::Program& allocated,
                                           const RegisterLayout& layout) {
   std::vector<Instruction> code = add_flow(
       allocated, expand(allocated, selected, generation, layout), layout.width, generation);
+  if (selected.is_vec4) {
+    for (Instruction& instruction : code)
+      instruction.align16 |= info(instruction.opcode).is_branch();
+  }
   resolve_hazards(code, generation);
   return code;
 }
@@ -72,8 +77,8 @@ std::string describe_pushed(const Executable& executable, uint32_t lanes) {
 
 std::string listing(const Executable& executable, uint32_t lanes, const std::string& code) {
   return absl::StrCat(
-      "// SIMD", lanes, ", ", executable.program.scratch_bytes, " scratch bytes\n",
-      describe_pushed(executable, lanes),
+      "// SIMD", lanes == kVec4Lanes ? "4x" : "", lanes, ", ", executable.program.scratch_bytes,
+      " scratch bytes\n", describe_pushed(executable, lanes),
       disassemble(std::vector<uint8_t>(code.begin(), code.end()), executable.generation));
 }
 
@@ -108,13 +113,13 @@ Generated generate(const ir::Shader& shader, const Machine& machine) {
                          .constant_data = shader.constant_data,
                          .behaviour = selected.behaviour,
                          .program = {.code = bytes_of(code, machine.generation),
-                                     .lanes = width,
+                                     .lanes = selected.lanes_at(width),
                                      .simd16_code = std::move(simd16_code),
                                      .payload = std::move(selected.payload),
                                      .words = std::move(pushed.words),
                                      .ranges = std::move(pushed.ranges),
                                      .scratch_bytes = allocated.scratch_bytes}},
-          .costs = {.figures = measure(code, machine.generation, width),
+          .costs = {.figures = measure(code, machine.generation, selected.lanes_at(width)),
                     .spills = count(backend::Kind::kSpill),
                     .reloads = count(backend::Kind::kReload)}};
 }

@@ -9,7 +9,8 @@ constexpr size_t kMostGroups = 24;
 constexpr uint16_t kVectorFloats = 4;
 constexpr uint32_t kSignBit = 0x8000'0000;
 
-// A float as a byte of a vector immediate: a sign, three bits of exponent and four of fraction.
+}  // namespace
+
 std::optional<uint8_t> restricted_float(uint32_t bits) {
   constexpr unsigned kDroppedBits = 19;
   constexpr uint32_t kLeast = 124U << 4U;
@@ -20,8 +21,6 @@ std::optional<uint8_t> restricted_float(uint32_t bits) {
   if (magnitude % (1U << kDroppedBits) != 0 || kept == 0 || kept >= 0x80) return std::nullopt;
   return sign | kept;
 }
-
-}  // namespace
 
 std::optional<Term> ConstantPool::find(const Term& constant) const {
   const Type type = view_of(constant).type;

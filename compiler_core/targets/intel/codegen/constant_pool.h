@@ -13,6 +13,9 @@
 
 namespace kiln::intel::codegen {
 
+// A float as a byte of a vector immediate: a sign, three bits of exponent and four of fraction.
+std::optional<uint8_t> restricted_float(uint32_t bits);
+
 class ConstantPool {
  public:
   // A scalar with the immediate's type and number, unless the pool is full.

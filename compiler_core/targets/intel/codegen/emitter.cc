@@ -15,9 +15,6 @@ namespace {
 // A payload is used again if it is one of the last few, and need not hold its registers for long.
 constexpr size_t kGathersKept = 4;
 constexpr size_t kGatherReach = 12;
-// In instructions, which cover less time in SIMD8 than in wider code.
-constexpr uint8_t kArithmeticLatency = 6;
-constexpr uint8_t kMathLatency = 12;
 
 bool is_immediate(const Term& term) { return has_tag(term, Tag::kImmediate); }
 bool is_byte(const Term& term) { return size_of(type_of(term)) == 1; }
@@ -34,6 +31,9 @@ bool commutes(Alu alu) {
     case Opcode::kAnd:
     case Opcode::kOr:
     case Opcode::kXor:
+    case Opcode::kDp2:
+    case Opcode::kDp3:
+    case Opcode::kDp4:
     case Opcode::kCmp:
     case Opcode::kSel: return true;
     default: return false;
@@ -89,7 +89,11 @@ Term part_of(const Term& word, Type type, unsigned byte) {
     place.step = place.step * size_of(type_of(word)) / size_of(type);
     return payload(type, place);
   }
-  return viewed(word, {.type = type, .byte = static_cast<uint8_t>(view_of(word).byte + byte)});
+  View view = view_of(word);
+  view.type = type;
+  view.byte += byte;
+  view.negate = view.absolute = false;
+  return viewed(word, view);
 }
 
 void Guard::invert() {
@@ -100,7 +104,9 @@ void Guard::invert() {
   }
 }
 
-Emitter::Emitter(Generation generation) : generation_(generation) {}
+Emitter::Emitter(Generation generation, Stage stage) : generation_(generation) {
+  selected_.is_vec4 = intel::is_vec4(generation, stage);
+}
 
 Term Emitter::compute(Alu alu, Type type, Sources sources, Guard guard) {
   const bool is_ternary = sources.size() == kMaxSources;
@@ -113,17 +119,26 @@ Term Emitter::compute(Alu alu, Type type, Sources sources, Guard guard) {
   }
 
   backend::Shape shape = shape_for(sources);
-  if (!std::ranges::all_of(guard.compared, is_uniform)) shape = {};
-  // Three sources leave room to name only every fourth word of a register on Gen9, and every
-  // second on Gen12.
+  const bool is_dot = info(alu.opcode).has(OpcodeInfo::kDots);
+  if (is_dot || !std::ranges::all_of(guard.compared, is_uniform)) shape = {};
+  // Three sources leave room to name only every fourth word of a register, or every second on
+  // Gen12.
   if (is_ternary && shape.is_shared) {
     shape.alignment = 2;
-    if (generation_ == Generation::kGen9) shape = {};
+    if (generation_ != Generation::kGen12) shape = {};
   }
   const Term result = builder_.new_value(shape);
-  emit(Op::kAlu, Detail::of(alu).bits, {as(type, result)}, sources,
-       {.latency = alu.opcode == Opcode::kMath ? kMathLatency : kArithmeticLatency}, guard);
-  return result;
+  const bool is_math = alu.opcode == Opcode::kMath;
+  const bool makes_vector =
+      is_vec4() && !is_dot &&
+      (std::ranges::any_of(sources, is_vector) || std::ranges::any_of(guard.compared, is_vector));
+  // Math takes time for each channel, so a scalar's is done in one.
+  const bool is_in_x = is_vec4() && is_math && !makes_vector && !shape.is_shared;
+  emit(Op::kAlu, Detail::of(alu).bits, {as(type, is_in_x ? masked(result, 1) : result)}, sources,
+       {.latency = is_math ? kMathLatency : kArithmeticLatency}, guard);
+  if (is_vec4()) remember(result, {alu, type, std::move(sources), std::move(guard)});
+  if (is_in_x) return swizzled(result, repeating(0));
+  return makes_vector ? swizzled(result) : result;
 }
 
 void Emitter::emit(Op op, uint32_t detail, backend::Operands results, backend::Operands operands,
@@ -168,12 +183,16 @@ void Emitter::legalise_binary(Alu& alu, Sources& sources, Guard& guard) {
     guard.invert();
   }
   if (is_immediate(a)) a = pooled(a);
+  if (is_immediate(b) && alu.opcode == Opcode::kMath && generation_ == Generation::kGen7)
+    b = pooled(b);
   if (is_bad_second(b)) b = as(Type::kD, resolved(b));
 }
 
 // Gen12 takes one immediate of 16 bits: a mad's integer factor, or its float addend as a half.
+// Three sources can repeat a uniform word, but not a uniform vector.
 void Emitter::legalise_ternary(Alu alu, Sources& sources) {
   for (Term& source : sources) {
+    if (is_vector(source) && !source.is_in_lanes()) source = copy_of(source);
     if (!is_immediate(source)) continue;
     if (generation_ == Generation::kGen12 && alu.opcode == Opcode::kMad) {
       if (&source == &sources.back() && !is_float(type_of(source))) continue;
@@ -210,7 +229,7 @@ Term Emitter::multiply(Term a, Term b) {
   b = resolved(b);
   if (generation_ == Generation::kGen9) return compute(Opcode::kMul, Type::kUD, {a, b});
 
-  // Gen12 multiplies a word only by a half.
+  // The others multiply a word only by a half.
   const Term high = shift_left(multiply(a, part_of(b, Type::kUW, 2)), 16);
   const Term low = part_of(b, Type::kUW);
   if (literal_of(low) == 0U) return high;
@@ -229,6 +248,8 @@ std::optional<Term> Emitter::as_half(const Term& factor) {
 }
 
 Term Emitter::multiply_add(const Term& a, const Term& half, const Term& addend) {
+  if (generation_ != Generation::kGen12)
+    return add(compute(Opcode::kMul, Type::kD, {a, half}), addend);
   return compute(Opcode::kMad, Type::kD,
                  {as(Type::kD, resolved(addend)), as(Type::kD, resolved(a)), half});
 }
@@ -257,7 +278,8 @@ Term Emitter::moved(const Term& term, backend::Shape shape) {
   const Type type = is_float(type_of(term)) || is_plain(term) ? type_of(term) : Type::kD;
   emit(Op::kAlu, Detail::of(Alu{}).bits, {as(type, result)}, {term},
        {.is_cheap = !term.is_value()});
-  return result;
+  if (is_vec4()) remember(result, {.type = type, .sources = {term}});
+  return is_vector(term) ? swizzled(result) : result;
 }
 
 Term Emitter::resolved(const Term& term) {
@@ -268,7 +290,7 @@ Term Emitter::resolved(const Term& term) {
 Term Emitter::in_lanes(const Term& term) {
   if (!is_plain(term) && !is_immediate(term)) return moved(term, {});
   const Term word = resolved(term);
-  return word.is_value() && !word.is_shared ? word : moved(word, {});
+  return word.is_in_lanes() && !view_of(word).is_swizzled ? word : moved(word, {});
 }
 
 Term Emitter::movable(const Term& term) {
@@ -299,6 +321,8 @@ Term Emitter::gather(std::span<const Term> words) {
 
 void Emitter::start(backend::Builder::Label block, uint32_t loop_depth) {
   gathered_.clear();
+  recipes_.clear();
+  copies_.clear();
   builder_.start(block, loop_depth);
 }
 

@@ -1,9 +1,11 @@
 // Writes Intel instructions into the shared machine IR, and makes their sources legal on the way.
 //
-// A result is a scalar if all that it is made from is uniform, and otherwise a lane value.
+// A result is a scalar if all that it is made from is uniform, and otherwise a lane value. In
+// vec4 form, it is a vector if any source is.
 
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
@@ -12,6 +14,7 @@
 #include <vector>
 
 #include "compiler_core/backend/builder.h"
+#include "compiler_core/targets/intel/codegen/channels.h"
 #include "compiler_core/targets/intel/codegen/constant_pool.h"
 #include "compiler_core/targets/intel/codegen/ops.h"
 #include "compiler_core/targets/intel/codegen/selected.h"
@@ -20,6 +23,10 @@ namespace kiln::intel::codegen {
 
 using Terms = absl::InlinedVector<Term, 8>;
 using Sources = absl::InlinedVector<Term, kMaxSources>;
+
+// In instructions, which cover less time in SIMD8 than in wider code.
+inline constexpr uint8_t kArithmeticLatency = 6;
+inline constexpr uint8_t kMathLatency = 12;
 
 inline Term literal(uint32_t bits) { return immediate(Type::kUD, bits); }
 inline Term real(float number) { return immediate(Type::kF, std::bit_cast<uint32_t>(number)); }
@@ -45,9 +52,10 @@ struct Guard {
 
 class Emitter {
  public:
-  explicit Emitter(Generation generation);
+  Emitter(Generation generation, Stage stage);
 
   Generation generation() const { return generation_; }
+  bool is_vec4() const { return selected_.is_vec4; }
   backend::Builder& builder() { return builder_; }
   // Its program is empty until finish().
   Selected& selected() { return selected_; }
@@ -68,7 +76,7 @@ class Emitter {
   Term multiply(Term a, Term b);
   // A factor as a 16-bit term, if it is one or is a constant that fits.
   static std::optional<Term> as_half(const Term& factor);
-  // Only on Gen12.
+  // On Gen12 this is one instruction.
   Term multiply_add(const Term& a, const Term& half, const Term& addend);
   Term shift_left(const Term& a, unsigned count);
   Term bit_or(const Term& a, const Term& b);
@@ -86,6 +94,14 @@ class Emitter {
   Term gather(std::initializer_list<Term> words) { return gather({words.begin(), words.size()}); }
   // A uniform term: the word in the first active lane.
   Term first_lane(const Term& word);
+
+  // vectors.cc. Each takes up to four plain words, of which a null one may be anything.
+  // A source that has them in its channels.
+  Term vector_of(std::span<const Term> channels);
+  // The same as a plain lane value, or null if all are.
+  Term register_of(std::span<const Term> channels);
+  // Whether an instruction of three sources would need a move to read it.
+  bool needs_copy(const Term& source) const;
 
   // Until further notice, results are lane values even where they could be scalars.
   void prefer_lanes(bool prefers) { prefers_lanes_ = prefers; }
@@ -105,6 +121,21 @@ class Emitter {
     size_t step = 0;
   };
 
+  // How a value was computed.
+  struct Recipe {
+    Alu alu;
+    Type type = Type::kUD;
+    Sources sources;
+    Guard guard;
+  };
+  struct Copy {
+    Term uniform;
+    Term lanes;
+  };
+
+  void remember(const Term& result, Recipe recipe);
+  const Term* find_copy(const Term& uniform) const;
+  Term copy_of(const Term& uniform);
   Term moved(const Term& term, backend::Shape shape);
   Term pooled(const Term& constant);
   void legalise_binary(Alu& alu, Sources& sources, Guard& guard);
@@ -116,6 +147,9 @@ class Emitter {
   ConstantPool pool_;
   // The latest of this block.
   std::vector<Gathered> gathered_;
+  // In vec4 form, likewise.
+  absl::flat_hash_map<backend::ValueId, Recipe> recipes_;
+  std::vector<Copy> copies_;
   size_t step_count_ = 0;
   size_t last_send_ = 0;
   bool prefers_lanes_ = false;

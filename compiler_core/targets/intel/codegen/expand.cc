@@ -126,12 +126,17 @@ class Expander {
   void send_scratch(Direction direction, Instruction send, unsigned reg, uint32_t byte) {
     const uint32_t place = byte / kRegisterBytes;
     Operand header = Operand::grf(0);
-    if (place >= kScratchReach) {
-      const Operand base = header.scalar(kScratchBaseWord);
-      const uint32_t distance = place / kScratchReach * kScratchReach * kRegisterBytes;
+    const bool is_gen7 = out_.generation() == Generation::kGen7;
+    // Gen7 has one payload, so the data must follow the header.
+    const bool stages_data = is_gen7 && direction == Direction::kWrite;
+    if (place >= kScratchReach || stages_data) {
       out_.emit(
           Instruction(Opcode::kMov, kRegisterWords).unmasked().to(out_.staging(0)).from(header));
       header = out_.staging(0);
+    }
+    if (place >= kScratchReach) {
+      const Operand base = Operand::grf(0).scalar(kScratchBaseWord);
+      const uint32_t distance = place / kScratchReach * kScratchReach * kRegisterBytes;
       out_.emit(Instruction(Opcode::kAdd)
                     .unmasked()
                     .to(header.scalar(kScratchBaseWord))
@@ -139,7 +144,14 @@ class Expander {
     }
     const auto registers = static_cast<uint8_t>(send.channels / kRegisterWords);
     Lengths lengths = {.first = 1, .header = true};
-    if (direction == Direction::kWrite) {
+    if (stages_data) {
+      out_.emit(Instruction(Opcode::kMov, send.channels)
+                    .unmasked()
+                    .to(out_.staging(1))
+                    .from(Operand::grf(reg)));
+      lengths.first += registers;
+      send.from(header);
+    } else if (direction == Direction::kWrite) {
       lengths.second = registers;
       send.from(header, Operand::grf(reg));
     } else {
@@ -148,7 +160,8 @@ class Expander {
     }
     const ScratchAccess access = {direction, registers,
                                   static_cast<uint16_t>(place % kScratchReach)};
-    out_.emit(send.with(describe(access, lengths)));
+    send.with(describe(access, lengths)).send.legacy = is_gen7;
+    out_.emit(send);
   }
 
   const backend::Program& program_;

@@ -172,15 +172,32 @@ void shuffle(Expansion& out, const Step& step) {
         unmasked(Opcode::kMov).to(out.locate(result, {})).from(out.locate(step.operands[0], one)));
   }
   const Operand row = row_of(out, step.operands[0]);
-  for (const Slice slice : out.slices_for(result)) {
+  // Gen7's a0 has eight addresses.
+  const bool is_narrow = out.generation() == Generation::kGen7 && !result.is_shared;
+  for (const Slice slice : is_narrow ? out.slices(kRegisterWords) : out.slices_for(result)) {
     const Operand words = point_into(out, row, out.locate(lane, slice), slice.lanes);
     Instruction move = slice.instruction(Opcode::kMov).to(out.locate(result, slice)).from(words);
     out.emit(result.is_shared ? move.unmasked() : move);
   }
 }
 
+// Gen7 cannot mask four channels at a time, but has swizzles.
+void derive_y_in_align16(Expansion& out, const Step& step) {
+  constexpr uint8_t kUpper = 0b01'00'01'00;
+  constexpr uint8_t kLower = 0b11'10'11'10;
+  for (const Slice slice : out.slices()) {
+    const Operand quads = out.locate(step.operands[0], slice);
+    Instruction difference = slice.instruction(Opcode::kAdd);
+    difference.align16 = true;
+    out.emit(difference.to(out.locate(step.results[0], slice))
+                 .from(quads.swizzled(kLower), quads.swizzled(kUpper).negated()));
+  }
+}
+
 // A quad's lanes are its top left and right pixels, and then those below.
 void derive(Expansion& out, const Step& step, Kind kind) {
+  if (kind == Kind::kDeriveY && out.generation() == Generation::kGen7)
+    return derive_y_in_align16(out, step);
   const bool is_x = kind == Kind::kDeriveX || kind == Kind::kDeriveCoarseX;
   Region region = {4, 4, 0};
   if (kind == Kind::kDeriveX) region = {2, 2, 0};

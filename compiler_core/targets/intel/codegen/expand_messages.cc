@@ -26,15 +26,18 @@ bool is_staged(const Term& run, bool is_wide, const Request& request, unsigned w
   return units_of(run) > 1 && (is_wide || request.most_lanes < std::min(width, kBankLanes));
 }
 
+bool follows_header(const Request& request) { return request.is_one_payload && request.has_header; }
+
 // For each eight lanes. The response goes where the payload was.
 unsigned staged_units(const Request& request, const Parts& parts, const Term& result,
                       unsigned width) {
   const auto count = [&](const Term& run, bool is_wide) {
     return is_staged(run, is_wide, request, width) ? units_of(run) : 0;
   };
-  return std::max(
-      count(parts.first, request.has_wide_address) + count(parts.second, request.has_wide_data),
-      count(result, request.has_wide_data));
+  const unsigned payload = follows_header(request) ? units_of(parts.second)
+                                                   : count(parts.first, request.has_wide_address) +
+                                                         count(parts.second, request.has_wide_data);
+  return std::max(payload, count(result, request.has_wide_data));
 }
 
 // The registers before a render target's colours.
@@ -47,11 +50,21 @@ bool is_built_at_top(const Request& request, const Parts& parts) {
   return request.ends_thread && !is_present(parts.first) && !request.has_stencil;
 }
 
+bool is_simd4x2(const Message& message) {
+  return std::visit(
+      []<typename Kind>(const Kind& kind) {
+        if constexpr (requires { kind.channels; }) return kind.channels == kSimd4x2;
+        return std::is_same_v<Kind, VertexWrite>;
+      },
+      message);
+}
+
 Message for_lanes(Message message, Slice slice) {
   std::visit(
       [&]<typename Kind>(Kind& kind) {
         if constexpr (requires { kind.channels; }) {
-          kind.channels = std::max<uint8_t>(slice.lanes, kRegisterWords);
+          if (kind.channels != kSimd4x2)
+            kind.channels = std::max<uint8_t>(slice.lanes, kRegisterWords);
         } else if constexpr (std::is_same_v<Kind, RenderTargetWrite>) {
           kind.upper_channels = slice.bank() != 0;
           if (slice.lanes == kBankLanes) kind.layout = ColourLayout::kSimd16;
@@ -83,6 +96,7 @@ class MessageExpansion {
     if (is<Fence>(request_)) return fence();
     if (is<Barrier>(request_)) return barrier();
     if (is<EndThread>(request_)) return end_compute_thread();
+    if (is<VertexWrite>(request_)) return write_vertices();
     if (is<RenderTargetWrite>(request_)) {
       for (const Slice slice : out_.slices()) write_render_target(slice);
       return;
@@ -92,7 +106,7 @@ class MessageExpansion {
   }
 
  private:
-  bool is_gen9() const { return out_.generation() == Generation::kGen9; }
+  bool is_gen12() const { return out_.generation() == Generation::kGen12; }
   Operand uniform(const Term& term) const { return out_.locate(term, {}); }
   Span span_of(const Term& run, Slice slice) const {
     if (!is_present(run)) return {};
@@ -117,12 +131,17 @@ class MessageExpansion {
 
   void emit_send(Instruction send, Slice slice, Span first, Span second, Span response) {
     if (first.registers == 0) std::swap(first, second);
-    const bool has_header = request_.has_header || is<UrbAccess>(request_);
+    // They have been put side by side.
+    if (request_.is_one_payload) first.registers += std::exchange(second, {}).registers;
+    const bool has_header =
+        request_.has_header || is<UrbAccess>(request_) || is<VertexWrite>(request_);
     Send described = describe(for_lanes(request_.message, slice),
                               {first.registers, second.registers, response.registers, has_header});
     described.end_of_thread = request_.ends_thread && is_last(slice);
+    described.legacy = request_.is_one_payload;
+    send.align16 = request_.is_one_payload && is_simd4x2(request_.message);
     // Two fused threads would share one header.
-    described.serialise = !is_gen9() && is_present(parts_.samplers);
+    described.serialise = is_gen12() && is_present(parts_.samplers);
     if (is_present(parts_.entries)) {
       address(0, parts_.entries, described.descriptor);
       described.descriptor_in_address = true;
@@ -143,15 +162,20 @@ class MessageExpansion {
 
   // ---- For each lane
 
-  Span sampler_header() {
-    const Operand header = out_.staging(0);
-    for_thread(Opcode::kMov, kRegisterWords, header, is_gen9() ? kThreadHeader : Operand::ud(0));
-    if (request_.header_bits != 0 || is_gen9()) {
+  Span build_header(Operand header) {
+    if (!is<SamplerMessage>(request_)) {
+      // A typed message's enables every pixel, and leaves the choice to the mask.
+      for_thread(Opcode::kMov, kRegisterWords, header, Operand::ud(0));
+      for_thread(Opcode::kMov, 1, header.scalar(kPixelMaskWord), Operand::ud(UINT16_MAX));
+      return {header, 1};
+    }
+    for_thread(Opcode::kMov, kRegisterWords, header, is_gen12() ? Operand::ud(0) : kThreadHeader);
+    if (request_.header_bits != 0 || !is_gen12()) {
       for_thread(Opcode::kMov, 1, header.scalar(2), Operand::ud(request_.header_bits));
     }
     if (is_present(parts_.samplers)) {
       for_thread(Opcode::kMov, 1, header.scalar(3), uniform(parts_.samplers));
-    } else if (!is_gen9()) {
+    } else if (is_gen12()) {
       for_thread(Opcode::kAnd, 1, header.scalar(3), kThreadHeader.scalar(3),
                  Operand::ud(kSamplerPointerMask));
     }
@@ -174,10 +198,16 @@ class MessageExpansion {
   }
 
   Span payload_part(const Term& run, bool is_wide, Slice slice, unsigned& next) {
-    if (!is_staged(run, is_wide, request_, out_.width())) return span_of(run, slice);
-    for_each_piece(run, is_wide, slice, next, [&](Operand staged, Slice lanes, unsigned unit) {
-      out_.copy(staged, lanes, run, unit);
-    });
+    if (!is_present(run) ||
+        (!follows_header(request_) && !is_staged(run, is_wide, request_, out_.width())))
+      return span_of(run, slice);
+    if (is_staged(run, is_wide, request_, out_.width())) {
+      for_each_piece(run, is_wide, slice, next, [&](Operand staged, Slice lanes, unsigned unit) {
+        out_.copy(staged, lanes, run, unit);
+      });
+    } else {
+      copy_registers(out_.staging(next), span_of(run, slice));
+    }
     const Span span = {out_.staging(next), run.size * slice.registers()};
     next += span.registers;
     return span;
@@ -185,8 +215,11 @@ class MessageExpansion {
 
   // A bank's messages are all sent before any response is waited for.
   void send_for_lanes() {
-    const Span header = request_.has_header ? sampler_header() : Span{};
-    const unsigned units = staged_units(request_, parts_, result_, out_.width());
+    const bool repeats_header = follows_header(request_);
+    Span header = {.registers = request_.has_header ? 1U : 0U};
+    if (request_.has_header && !repeats_header) header = build_header(out_.staging(0));
+    const unsigned units =
+        staged_units(request_, parts_, result_, out_.width()) + (repeats_header ? 1 : 0);
     const bool stages_result = is_staged(result_, request_.has_wide_data, request_, out_.width());
     const auto staging_of = [&](Slice slice) {
       return header.registers + (slice.first % kBankLanes / kRegisterWords * units);
@@ -196,6 +229,7 @@ class MessageExpansion {
     for (size_t start = 0; start < slices.size(); start += in_bank) {
       for (const Slice slice : slices.subspan(start, in_bank)) {
         unsigned next = staging_of(slice);
+        if (repeats_header) header = build_header(out_.staging(next - 1));
         const Span first = request_.has_header
                                ? header
                                : payload_part(parts_.first, request_.has_wide_address, slice, next);
@@ -214,6 +248,17 @@ class MessageExpansion {
                        });
       }
     }
+  }
+
+  // No lane waits elsewhere at the end of a thread, so the header may take a lane value's register.
+  void write_vertices() {
+    const Slice slice = out_.slices()[0];
+    const Span payload = span_of(parts_.first, slice);
+    copy_registers(payload.first, {kThreadHeader, 1});
+    for_thread(Opcode::kOr, 1, payload.first.scalar(VertexWrite::kMaskWord),
+               kThreadHeader.scalar(VertexWrite::kMaskWord),
+               Operand::ud(VertexWrite::kAllChannels));
+    emit_send(slice.instruction(Opcode::kSend), slice, payload, {}, {});
   }
 
   // ---- For the whole thread
@@ -240,7 +285,7 @@ class MessageExpansion {
   }
 
   void fence() {
-    if (!is_gen9() && std::get<Fence>(request_.message).surface == kSharedLocalMemory) {
+    if (is_gen12() && std::get<Fence>(request_.message).surface == kSharedLocalMemory) {
       // Wa_14014063774: the fence may otherwise overtake earlier writes.
       out_.emit(Instruction(Opcode::kSync).unmasked().with(Sync::kAllWritten));
     }
@@ -253,8 +298,9 @@ class MessageExpansion {
                Operand::ud(request_.header_bits));
     emit_unmasked(1, {out_.staging(0), 1});
     const Operand notification = Operand::in(File::kNotification, 0, Type::kUD).stride(0);
-    out_.emit(is_gen9() ? Instruction(Opcode::kWait).unmasked().to(notification).from(notification)
-                        : Instruction(Opcode::kSync).unmasked().with(Sync::kBarrier));
+    out_.emit(is_gen12()
+                  ? Instruction(Opcode::kSync).unmasked().with(Sync::kBarrier)
+                  : Instruction(Opcode::kWait).unmasked().to(notification).from(notification));
   }
 
   void end_compute_thread() {
@@ -265,7 +311,7 @@ class MessageExpansion {
 
   // ---- Render targets
 
-  // Gen9's: r0 and the bank's subspans, with a few words changed.
+  // Before Gen12: r0 and the bank's subspans, with a few words changed.
   void target_header(Operand header, Slice slice) {
     const Operand subspans =
         Operand::grf(out_.locate(uniform_at(Zone::kSubspans, 0), slice).number);
@@ -310,6 +356,9 @@ class MessageExpansion {
       pack(out_.staging(prefix.registers - 1), Type::kUB, slice, parts_.second,
            parts_.second.size - 1);
     }
+    if (request_.is_one_payload && prefix.registers != 0 && !is_end) {
+      copy_registers(out_.staging(prefix.registers), colours);
+    }
     if (is_end && prefix.registers != 0 && prefix.first != top) {
       copy_registers(top, prefix);
       prefix.first = top;
@@ -330,13 +379,17 @@ class MessageExpansion {
 unsigned staging_for(const Request& request, const Parts& parts, const Term& result,
                      unsigned width) {
   if (is<Fence>(request) || is<Barrier>(request)) return 1;
+  const unsigned groups = std::min(width, kBankLanes) / kRegisterWords;
   if (is<RenderTargetWrite>(request)) {
     if (width <= kBankLanes && is_built_at_top(request, parts)) return 0;
-    return target_prefix(request, parts) + (request.has_stencil ? parts.second.size : 0);
+    const unsigned prefix = target_prefix(request, parts);
+    if (request.is_one_payload && prefix != 0) return prefix + (groups * parts.second.size);
+    return prefix + (request.has_stencil ? parts.second.size : 0);
   }
   if (result.is_shared) return 0;
-  const unsigned groups = std::min(width, kBankLanes) / kRegisterWords;
-  return (request.has_header ? 1 : 0) + (groups * staged_units(request, parts, result, width));
+  const unsigned headers = follows_header(request) ? groups : 1;
+  return (request.has_header ? headers : 0) +
+         (groups * staged_units(request, parts, result, width));
 }
 
 void expand_message(Expansion& out, const Step& step, Predication predication) {

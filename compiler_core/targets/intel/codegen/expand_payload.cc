@@ -18,6 +18,12 @@ void keep_subnormals(Expansion& out) {
   out.emit(set);
 }
 
+void find_shared_memory(Expansion& out) {
+  const Operand state = Operand::in(File::kState, 0, Type::kUD).element(1).as(Type::kUW);
+  out.emit(
+      Instruction(Opcode::kMov).unmasked().to(state).from(Operand::grf(0, Type::kUW).element(1)));
+}
+
 // Exchanges the middle two of a bank's four registers.
 void sort_barycentrics(Expansion& out, const Term& pair) {
   if (out.width() < kBankLanes) return;
@@ -85,6 +91,8 @@ void expand_payload_op(Expansion& out, const Step& step) {
   constexpr Region kByteOfGroup = {1, 8, 0};
   switch (static_cast<PayloadOp>(step.detail.bits)) {
     case PayloadOp::kKeepSubnormals: return keep_subnormals(out);
+    case PayloadOp::kFindSharedMemory: return find_shared_memory(out);
+    case PayloadOp::kRoom: return;
     case PayloadOp::kSortBarycentrics: return sort_barycentrics(out, step.operands[0]);
     case PayloadOp::kLane: return number_lanes(out, step.results[0]);
     case PayloadOp::kPixelX: return spread(out, step, {Opcode::kAdd, kCornerOfSubspan, 0x10101010});

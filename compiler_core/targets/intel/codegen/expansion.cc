@@ -6,6 +6,7 @@
 #include <array>
 
 #include "compiler_core/support/refusal.h"
+#include "compiler_core/targets/intel/codegen/channels.h"
 
 namespace kiln::intel::codegen {
 namespace {
@@ -29,6 +30,16 @@ constexpr Slice kOneChannel;
 Type word_type(Type type) {
   if (is_float(type)) return type;
   return is_signed_integer(type) ? Type::kD : Type::kUD;
+}
+
+// Gen7 has no type for half floats, but an opcode for each conversion.
+void name_half_conversion(Instruction& move) {
+  for (const auto [half, opcode] : {std::pair(&move.destination, Opcode::kF32to16),
+                                    std::pair(move.sources.data(), Opcode::kF16to32)}) {
+    if (half->type != Type::kHF) continue;
+    half->type = Type::kW;
+    move.opcode = opcode;
+  }
 }
 
 }  // namespace
@@ -83,6 +94,11 @@ Operand Expansion::locate(const Term& term, Slice slice, unsigned word) const {
     return Operand::null(view.type);
   }
   Operand operand = Operand::grf(0, view.type).advanced(byte).stride(step);
+  if (view.is_swizzled && step != 0) {
+    // What Align1 can do: repeat one channel of each vertex.
+    const auto row = static_cast<uint8_t>(kChannels * step);
+    operand = operand.advanced(picked_by(view.swizzle, 0) * kWordBytes).with({row, kChannels, 0});
+  }
   operand.negate = view.negate;
   operand.absolute = view.absolute;
   return operand;
@@ -103,10 +119,14 @@ unsigned Expansion::most_lanes(const Instruction& model, const Term& result,
   for (const Term& source : sources) {
     if (has_tag(source, Tag::kImmediate)) continue;
     const Type read = view_of(source).type;
-    if (read == Type::kHF && (made == Type::kF || model.opcode == Opcode::kMath))
+    if (read == Type::kHF && generation_ != Generation::kGen7 &&
+        (made == Type::kF || model.opcode == Opcode::kMath))
       return kGroupLanes;
     if (!has_tag(source, Tag::kPayload)) continue;
     const PayloadPlace place = payload_place(source);
+    const bool is_packed = place.step != 0 && place.step * size_of(read) < kWordBytes;
+    if (generation_ == Generation::kGen7 && is_packed && &source != sources.data())
+      return kGroupLanes;
     if (frame_.areas[backend::index_of(place.area)].group_step != 0 ||
         place.step * size_of(read) > kWordBytes) {
       return kGroupLanes;
@@ -115,8 +135,43 @@ unsigned Expansion::most_lanes(const Instruction& model, const Term& result,
   return kBankLanes;
 }
 
+bool Expansion::is_align16(const Instruction& model, Slice slice, const Term& result,
+                           std::span<const Term> sources) const {
+  const auto is_word = [](const Term& term) { return size_of(view_of(term).type) == kWordBytes; };
+  return selected_.is_vec4 && slice.lanes == kGroupLanes && !model.write_accumulator &&
+         is_word(result) && std::ranges::all_of(sources, is_word);
+}
+
+void Expansion::emit_align16(Instruction model, const Term& result, std::span<const Term> sources) {
+  constexpr unsigned kVectorBytes = kChannels * kWordBytes;
+  const Slice all = slices()[0];
+  const auto whole = [&](const Term& term) {
+    View view = view_of(term);
+    view.is_swizzled = false;
+    return locate(viewed(term, view), all);
+  };
+  const bool is_ternary = sources.size() == kMaxSources;
+  std::array<Operand, kMaxSources> places{};
+  for (size_t index = 0; index < sources.size(); ++index) {
+    const View view = view_of(sources[index]);
+    Operand& place = places[index] = whole(sources[index]);
+    if (sources[index].is_in_lanes()) {
+      place = place.swizzled(view.is_swizzled ? view.swizzle : Operand::kInOrder);
+    } else if (place.is_general() && !is_ternary) {
+      place = place.swizzled(
+          view.is_swizzled ? view.swizzle : repeating(place.offset % kVectorBytes / kWordBytes), 0);
+      place.offset -= place.offset % kVectorBytes;
+    }
+  }
+  model.channels = all.lanes;
+  model.align16 = !is_ternary;
+  if (view_of(result).is_swizzled) model.write_mask = view_of(result).swizzle;
+  emit(model.to(whole(result)).from(places[0], places[1], places[2]));
+}
+
 void Expansion::emit(Instruction model, Slice slice, const Term& result,
                      std::span<const Term> sources) {
+  if (is_align16(model, slice, result, sources)) return emit_align16(model, result, sources);
   model.no_mask |= result.is_shared;
   model.channels = slice.lanes <= kGroupLanes ? slice.lanes : most_lanes(model, result, sources);
   for (unsigned first = slice.first; first < slice.first + slice.lanes; first += model.channels) {
@@ -129,6 +184,7 @@ void Expansion::emit(Instruction model, Slice slice, const Term& result,
         .at_channel(first)
         .to(locate(result, part))
         .from(places[0], places[1], places[2]);
+    if (generation_ == Generation::kGen7) name_half_conversion(code_.back());
   }
 }
 

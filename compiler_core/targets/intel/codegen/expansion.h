@@ -68,7 +68,8 @@ class Expansion {
 
   void emit(const Instruction& instruction) { code_.push_back(instruction); }
   // Gives `model` its channels and operands, and emits it for a slice, in halves if the rules for
-  // regions or the payload's layout need that. One that makes a scalar is not masked.
+  // regions or the payload's layout need that. One that makes a scalar is not masked. In vec4
+  // form, one that works on whole words is Align16.
   void emit(Instruction model, Slice slice, const Term& result, std::span<const Term> sources);
   // Copies words without changing a bit.
   void copy(Operand to, Slice slice, const Term& from, unsigned word = 0);
@@ -78,6 +79,9 @@ class Expansion {
   std::vector<Instruction>& code() { return code_; }
 
  private:
+  bool is_align16(const Instruction& model, Slice slice, const Term& result,
+                  std::span<const Term> sources) const;
+  void emit_align16(Instruction model, const Term& result, std::span<const Term> sources);
   unsigned most_lanes(const Instruction& model, const Term& result,
                       std::span<const Term> sources) const;
 

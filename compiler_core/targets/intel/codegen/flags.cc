@@ -141,11 +141,12 @@ std::optional<Flag> Flags::answer_in_maker(const Question& question, bool is_sca
   const Condition condition = question.test.comparisons[0].condition;
   const View view = view_of(sources[0]);
   const bool asks_about_word = has_tag(sources[1], Tag::kImmediate) && sources[1].bits == 0 &&
-                               size_of(view.type) == kWordBytes && !view.negate && !view.absolute;
+                               size_of(view.type) == kWordBytes && !view.negate && !view.absolute &&
+                               !view.is_swizzled;
   const auto answers = [&](const Maker& each) {
     const Term& result = each.step.results[0];
     const Instruction& made = out_.code()[each.begin];
-    if (result.is_shared != is_scalar) return false;
+    if (result.is_shared != is_scalar || view_of(result).is_swizzled) return false;
     if (asks_about_word && is_same_word(result, sources[0])) {
       return can_compare(made, condition, view.type);
     }

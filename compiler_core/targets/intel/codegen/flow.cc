@@ -4,6 +4,7 @@
 // Jumps that nest become if, else, break and cont. Those that cross, or are shorter with one target
 // for all, become goto and join, which work in the same way. Intel's compiler lets no goto leave a
 // while, and no break pass a join. So if a loop holds a goto, all loops are made of gotos.
+// Gen7 has neither, and its programs have only jumps that nest.
 
 #include "compiler_core/targets/intel/codegen/flow.h"
 
@@ -133,8 +134,8 @@ class Flow {
                          !following.joins && !following.ends_else && target != at + 1;
     following.follows_else = is_else;
     there.ends_else |= is_else;
-    there.joins |= (always_jumps && !is_else) || (there.entries != 0 && !there.ends_else) ||
-                   stretches_[target].is_latch;
+    const bool is_shorter = (always_jumps && !is_else) || (there.entries != 0 && !there.ends_else);
+    there.joins |= (is_shorter && generation_ != Generation::kGen7) || stretches_[target].is_latch;
     plans_[at].target.depth = ++there.entries;
 
     auto place = std::ranges::lower_bound(waiting_, target, std::greater());
@@ -246,7 +247,8 @@ class Flow {
 
 std::vector<Instruction> add_flow(const backend::Program& allocated, const Expanded& expanded,
                                   unsigned width, Generation generation) {
-  return Flow(find_stretches(allocated, expanded), width, generation).write(expanded.code);
+  return Flow(find_stretches(allocated, expanded, generation), width, generation)
+      .write(expanded.code);
 }
 
 }  // namespace kiln::intel::codegen

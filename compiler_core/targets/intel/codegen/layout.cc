@@ -29,7 +29,7 @@ struct Widths {
 // From the description of 3DSTATE_PS.
 bool forbids_simd32_pixels(const ir::Shader& shader, const Machine& machine) {
   if (!shader.lowered.per_sample) return machine.samples == 16;
-  return machine.generation == Generation::kGen12;
+  return machine.generation != Generation::kGen9;
 }
 
 // What the hardware can run.
@@ -59,12 +59,14 @@ Widths possible_widths(const Selected& selected, const ir::Shader& shader, const
 
 // SIMD32 does no more arithmetic in a cycle than SIMD16, but has twice the lanes at work while it
 // waits for the sampler. Lanes past the end of a workgroup do nothing at all.
-unsigned widest_worth_having(const Selected& selected, const exec::Launch& launch) {
+// Haswell's longer messages leave SIMD32 too little room.
+unsigned widest_worth_having(const Selected& selected, const exec::Launch& launch,
+                             Generation generation) {
   if (launch.stage == Stage::kFragment) {
     const bool samples = std::ranges::any_of(selected.requests, [](const Request& request) {
       return std::holds_alternative<SamplerMessage>(request.message);
     });
-    return samples ? 2 * kBankLanes : kBankLanes;
+    return samples && generation != Generation::kGen7 ? 2 * kBankLanes : kBankLanes;
   }
   const bool is_tiny = !launch.is_sized_at_launch() && launch.workgroup_invocations() <= kWidths[0];
   return is_tiny ? kWidths[0] : kBankLanes;
@@ -73,7 +75,8 @@ unsigned widest_worth_having(const Selected& selected, const exec::Launch& launc
 Widths choose_widths(const Selected& selected, const ir::Shader& shader, const Machine& machine) {
   const auto [least, most] = possible_widths(selected, shader, machine);
   if (machine.simd_width == 0) {
-    return {least, std::clamp(widest_worth_having(selected, shader.launch), least, most)};
+    return {least, std::clamp(widest_worth_having(selected, shader.launch, machine.generation),
+                              least, most)};
   }
   const unsigned asked = std::clamp(machine.simd_width, least, most);
   return {asked, asked};
@@ -123,8 +126,10 @@ class Offers {
 
   void add(unsigned width, bool is_last) {
     const Frame& frame = selected_.frames[width_index(width)];
-    // For a reload, and the header of a distant spill.
-    const uint32_t for_spills = is_last ? std::min(width, kBankLanes) / kRegisterWords : 0;
+    // For a reload, and the header of a distant spill. A spill on Gen7 needs both.
+    const uint32_t header = machine_.generation == Generation::kGen7 ? 1 : 0;
+    const uint32_t for_spills =
+        is_last ? header + (std::min(width, kBankLanes) / kRegisterWords) : 0;
     const uint32_t low = frame.payload_registers + std::max(frame.staging_registers, for_spills);
     const uint32_t per_unit = width / kRegisterWords;
     if (low + (least_units() * per_unit) + kLeastScalarRegisters > kRegisterCount) {
@@ -154,9 +159,9 @@ class Offers {
   std::vector<backend::SharedRoom> rooms_;
 };
 
-void lay_out_scratch(Allocated& allocated, uint32_t variable_bytes) {
+void lay_out_scratch(Allocated& allocated, uint32_t variable_bytes, unsigned invocations) {
   RegisterLayout& layout = allocated.layout;
-  const uint64_t variables = uint64_t{backend::round_up(variable_bytes, 16)} * layout.width;
+  const uint64_t variables = uint64_t{backend::round_up(variable_bytes, 16)} * invocations;
   const uint64_t lanes = uint64_t{allocated.allocation.spill_units} * kWordBytes * layout.width;
   const uint64_t total = variables + lanes + (allocated.allocation.shared_spill_units * kWordBytes);
   if (total > kMaxScratchBytes) {
@@ -174,7 +179,8 @@ void lay_out_scratch(Allocated& allocated, uint32_t variable_bytes) {
 Allocated allocate(const Selected& selected, const ir::Shader& shader, const Machine& machine) {
   Allocated allocated =
       Offers(selected, machine, choose_widths(selected, shader, machine)).allocate();
-  lay_out_scratch(allocated, shader.launch.scratch_bytes);
+  lay_out_scratch(allocated, shader.launch.scratch_bytes,
+                  selected.lanes_at(allocated.layout.width));
   return allocated;
 }
 

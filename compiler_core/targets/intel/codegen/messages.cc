@@ -36,13 +36,16 @@ struct State {
 };
 
 // An index that strayed into the other bits of a descriptor could hang the GPU.
-Term clamped_index(Selection& s, Value index, uint32_t count) {
-  if (count == 1) return literal(0);
-  const Term word = s.first_lane(s.word(index));
-  if (count == 0) return word;
+Term clamped(Selection& s, const Term& word, uint32_t count) {
   if (const auto known = literal_of(word)) return literal(std::min(*known, count - 1));
   return s.compute({.opcode = Opcode::kSel, .condition = Condition::kLess}, Type::kUD,
                    {word, literal(count - 1)});
+}
+
+Term clamped_index(Selection& s, Value index, uint32_t count) {
+  if (count == 1) return literal(0);
+  const Term word = s.first_lane(s.word(index));
+  return count == 0 ? word : clamped(s, word, count);
 }
 
 State state_of(Selection& s, Value at, Value handle, const StateKind& kind) {
@@ -54,17 +57,21 @@ State state_of(Selection& s, Value at, Value handle, const StateKind& kind) {
     index = s.operand(handle, 0);
   }
   if (state.place.heap == Heap::kNone) internal_error("a binding that code uses has no place");
+  const bool is_in_table = s.generation() == Generation::kGen7;
   const auto compute = [&] {
     const Term element = clamped_index(s, index, state.count);
     if (state.place.heap == Heap::kTable) return element;
-    return s.add(pushed_word(s, kind.first_handle, index_of(binding_id(s, handle))),
-                 s.multiply(element, literal(kind.handle_step)));
+    const Term first = pushed_word(s, kind.first_handle, index_of(binding_id(s, handle)));
+    if (is_in_table) return clamped(s, s.add(first, element), kind.table_entries);
+    return s.add(first, s.multiply(element, literal(kind.handle_step)));
   };
   const bool is_fixed = state.place.heap == Heap::kTable && s.function.is_constant(index);
   state.computed = is_fixed ? compute() : reuse(s, kind.topic, handle, at, compute);
   if (const auto known = literal_of(state.computed)) {
     return {{Heap::kTable, state.place.entry + *known}, literal(0), 1};
   }
+  if (is_in_table && state.place.heap == Heap::kBindless)
+    return {{Heap::kTable, 0}, state.computed, kind.table_entries};
   return state;
 }
 
@@ -80,12 +87,13 @@ bool is_same_unit(const Term& a, const Term& b, unsigned distance) {
          a.offset + distance == b.offset;
 }
 
-Term send(Selection& s, const Request& request, const Parts& parts, backend::Shape response,
+Term send(Selection& s, Request request, const Parts& parts, backend::Shape response,
           backend::Traits traits, const Guard& guard) {
   // A response may not overlap its payload in r127, and a scalar one holds its own header.
   const Term result = response.size == 0 ? null_term() : s.builder().new_value(response);
   const Term early = result.early();
   Selected& selected = s.selected();
+  request.is_one_payload = s.generation() == Generation::kGen7;
   for (const unsigned width : kWidths) {
     uint32_t& count = selected.frames[width_index(width)].staging_registers;
     count = std::max(count, staging_for(request, parts, result, width));
@@ -99,6 +107,11 @@ Term send(Selection& s, const Request& request, const Parts& parts, backend::Sha
 void set_payload(Selection& s, Parts& parts, std::span<const Term> first,
                  std::span<const Term> second) {
   Terms apart(first.begin(), first.end());
+  if (s.generation() == Generation::kGen7) {
+    apart.insert(apart.end(), second.begin(), second.end());
+    if (!apart.empty()) parts.second = s.gather(apart);
+    return;
+  }
   for (Term& word : apart) {
     if (std::ranges::any_of(second, [&](const Term& other) { return is_same_unit(word, other); })) {
       word = s.compute(Opcode::kMov, Type::kUD, {word});

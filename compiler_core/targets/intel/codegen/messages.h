@@ -27,9 +27,9 @@ inline constexpr backend::Shape kNoResponse = lane_shape(0);
 // Whether both are lane values, and `b` is so many units after `a`.
 bool is_same_unit(const Term& a, const Term& b, unsigned distance = 0);
 // Gives the response, or a null term.
-Term send(Selection& s, const Request& request, const Parts& parts, backend::Shape response,
+Term send(Selection& s, Request request, const Parts& parts, backend::Shape response,
           backend::Traits traits, const Guard& guard = {});
-// Gathers the two parts of a payload, which then share no register.
+// Gathers the two parts of a payload, which then share no register. Gen7 has only a second.
 void set_payload(Selection& s, Parts& parts, std::span<const Term> first,
                  std::span<const Term> second);
 // Divides parameters between the parts where that is likely to need the fewest moves.
@@ -131,6 +131,11 @@ void size_outputs(Selection& s, std::span<const Value> stores);
 void write_last_vertex(Selection& s);
 void end_patch(Selection& s);
 void end_primitives(Selection& s);
+
+// ---- select_vec4.cc
+
+// Ends the thread.
+void write_vec4_vertices(Selection& s);
 
 // ---- select_render_targets.cc
 

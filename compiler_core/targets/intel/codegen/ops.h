@@ -34,8 +34,12 @@ constexpr backend::Shape scalar_shape(uint16_t words = 1) {
 struct View {
   Type type = Type::kUD;
   uint8_t byte = 0;  // Where it starts in a value's word.
-  bool negate = false;
-  bool absolute = false;
+  bool negate : 1 = false;
+  bool absolute : 1 = false;
+  // In vec4 form (channels.h): a source's swizzle, or a result's write mask.
+  bool is_swizzled : 1 = false;
+  uint8_t spare : 5 = 0;
+  uint8_t swizzle = 0;
 };
 inline View view_of(const Term& term) { return std::bit_cast<View>(term.modifiers); }
 inline Term viewed(const Term& term, View view) {
@@ -91,6 +95,7 @@ inline bool is_same(const Term& a, const Term& b) {
 
 // Whether an instruction that makes a scalar may read it.
 inline bool is_uniform(const Term& term) {
+  if (view_of(term).is_swizzled) return false;
   if (term.is_value()) return term.is_shared;
   return !has_tag(term, Tag::kPayload) || payload_place(term).step == 0;
 }

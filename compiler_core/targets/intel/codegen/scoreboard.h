@@ -13,7 +13,7 @@ namespace kiln::intel {
 //
 // An indirect operand is taken to touch every register. To wait for a message that nothing reads,
 // such as a fence, follow it with `sync.nop` whose source is the response: that source is removed
-// here, and on Gen9 the instruction becomes a move to null.
+// here, and before Gen12 the instruction becomes a move to null.
 void resolve_hazards(std::vector<Instruction>& program, Generation generation);
 
 }  // namespace kiln::intel

@@ -6,6 +6,7 @@ namespace kiln::intel::codegen {
 namespace {
 
 // Of r0.2.
+constexpr uint32_t kGen7BarrierMask = 0x0f000000;
 constexpr uint32_t kGen9BarrierMask = 0x8f000000;
 constexpr uint32_t kGen12BarrierMask = 0x7f000000;
 
@@ -23,6 +24,7 @@ void wait_for_others(Selection& s, uint32_t invocations) {
   s.selected().behaviour.has_barrier = true;
   Parts parts = {uniform_at(Zone::kHeader, 2 * kWordBytes)};
   uint32_t mask = s.generation() == Generation::kGen9 ? kGen9BarrierMask : kGen12BarrierMask;
+  if (s.generation() == Generation::kGen7) mask = kGen7BarrierMask;
   if (s.shader.launch.stage == Stage::kTessControl) {
     parts.first = patch_barrier(s, parts.first);
     mask = ~0U;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler_core/passes/channels.h"
 #include "compiler_core/targets/intel/codegen/macros.h"
 #include "compiler_core/targets/intel/codegen/selection.h"
 
@@ -165,8 +166,8 @@ Term materialise(Selection& s, const Relation& relation) {
 std::optional<Term> choose_by_sign(Selection& s, Value value) {
   const Value condition = s.operand(value, 0);
   const auto relation = comparison_of(s, {condition});
-  if (s.function.type(value) != ir::kF32 || !relation || type_of(relation->a) != Type::kF ||
-      !s.only_chooses(condition)) {
+  if (s.generation() == Generation::kGen7 || s.function.type(value) != ir::kF32 || !relation ||
+      type_of(relation->a) != Type::kF || !s.only_chooses(condition)) {
     return std::nullopt;
   }
   const auto is_zero = [](const Term& term) { return (literal_of(term).value_or(1) << 1U) == 0; };
@@ -191,6 +192,7 @@ std::optional<Term> choose_by_mask(Selection& s, Value value) {
     const Value tested = s.truth_of(condition).value;
     const bool is_in_register = row_of(s.op(tested)) == nullptr && !is_join(s, tested);
     if (!is_in_register && (!literal_of(chosen) || is_join(s, tested))) continue;
+    if (side == 2 && s.generation() == Generation::kGen7) continue;
     if (side == 1 && literal_of(chosen) == ~0U) return s.word(condition);
     return s.compute(Opcode::kAnd, Type::kUD, {logic_source(s, {condition, side == 2}), chosen});
   }
@@ -202,11 +204,11 @@ Term choose(Selection& s, Value value) {
   if (const auto chosen = choose_by_mask(s, value)) return *chosen;
   const Value a = s.operand(value, 1);
   const Value b = s.operand(value, 2);
-  const Guard guard = guard_of(s, s.truth_of(s.operand(value, 0)));
+  const Guard guard = guard_of(s, s.truth_of(passes::repeated_by(s.function, s.operand(value, 0))));
   const auto has_sign = [&](Value number) {
     return s.signed_of(number).value != number && !s.is_exact(number);
   };
-  if (s.function.type(value) == ir::kF32 && (has_sign(a) || has_sign(b))) {
+  if (s.function.type(value).element() == ir::kF32 && (has_sign(a) || has_sign(b))) {
     return s.compute({Opcode::kSel}, Type::kF, {float_source(s, a), float_source(s, b)}, guard);
   }
   return s.compute({Opcode::kSel}, Type::kUD, {s.word(a), s.word(b)}, guard);
@@ -220,7 +222,7 @@ Guard plain_guard_of(Selection& s, Truth truth) { return guard_of(s, {{{truth}}}
 
 void select_comparison(Selection& s, Value value) {
   const ir::Type type = s.function.type(s.operand(value, 0));
-  if (type.is_vector() || (!ir::is_float(type.scalar()) && type != ir::kI32))
+  if (!s.is_one_word(value) || (!ir::is_float(type.scalar()) && type.element() != ir::kI32))
     refuse_operation(s, value);
   if (const auto relation = comparison_of(s, {value})) {
     return s.define(value, materialise(s, *relation));
@@ -239,7 +241,7 @@ bool select_opposite_comparison(Selection& s, Value value) {
 }
 
 void select_choice(Selection& s, Value value) {
-  if (word_count(s.function.type(value)) != 1) refuse_operation(s, value);
+  if (!s.is_one_word(value)) refuse_operation(s, value);
   s.define(value, choose(s, value));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler_core/passes/channels.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/intel/codegen/macros.h"
 #include "compiler_core/targets/intel/codegen/selection.h"
@@ -53,10 +54,11 @@ bool is_supported(const Selection& s, Value value, Alu alu) {
   if (s.op(value) == ir::Op::kFdiv && !s.is_constant(s.operand(value, 0), real(1).bits))
     return false;
   if (alu.opcode == Opcode::kLrp || alu.math == Math::kPow) {
-    if (s.generation() != Generation::kGen9) return false;
+    if (s.generation() == Generation::kGen12) return false;
   }
   constexpr std::array kAnyType = {Opcode::kAdd, Opcode::kMul, Opcode::kMad, Opcode::kSel};
-  return s.function.type(value) == ir::kF32 || std::ranges::count(kAnyType, alu.opcode) != 0;
+  return s.function.type(value).element() == ir::kF32 ||
+         std::ranges::count(kAnyType, alu.opcode) != 0;
 }
 
 // In the order of the instruction's sources.
@@ -82,15 +84,17 @@ std::optional<Value> fraction_of(const Selection& s, Value value) {
   return s.operand(value, 0);
 }
 
-// Each constant of a mad takes a move, whereas a product and a sum can hold one each.
+// Each constant of a mad takes a move, whereas a product and a sum can hold one each. So does
+// each uniform vector.
 bool is_better_unfused(const Selection& s, Value value, const Sources& sources) {
   if (s.op(value) != ir::Op::kFfma || s.is_exact(value)) return false;
   if (s.function.type(value) == ir::kF16 && s.generation() == Generation::kGen9) return true;
   const auto is_dear = [&](size_t source, size_t operand) {
+    if (s.needs_copy(sources[source])) return true;
     return literal_of(sources[source]) && s.has_one_use(s.operand(value, operand)) &&
            !s.pool().is_cheap(sources[source]);
   };
-  return is_dear(0, 2) && is_dear(2, 1);
+  return is_dear(0, 2) && (is_dear(2, 1) || s.needs_copy(sources[1]));
 }
 
 Term arithmetic(Selection& s, Value value, Alu alu) {
@@ -142,7 +146,7 @@ Term saturated(Selection& s, Value value) {
 std::optional<Term> negated_arithmetic(Selection& s, Value value) {
   constexpr std::array kOps = {ir::Op::kFadd, ir::Op::kFsub, ir::Op::kFmul, ir::Op::kFfma};
   if (std::ranges::count(kOps, s.op(value)) == 0 || !s.has_one_use(value) || s.is_exact(value) ||
-      s.function.type(value) != ir::kF32) {
+      s.function.type(value).element() != ir::kF32) {
     return std::nullopt;
   }
   Sources sources = sources_of(s, value);
@@ -162,7 +166,8 @@ void select_sign(Selection& s, Value value) {
     return s.define(value, s.compute(Opcode::kMov, float_type(type), {float_source(s, value)}));
   }
   const uint32_t sign = type == ir::kF16 ? 0x8000 : 0x8000'0000;
-  Terms words = s.words(s.operand(value, 0));
+  Terms words =
+      s.is_whole(value) ? Terms{s.word(s.operand(value, 0))} : s.words(s.operand(value, 0));
   words.back() = s.compute(negates ? Opcode::kXor : Opcode::kAnd, Type::kUD,
                            {words.back(), literal(negates ? sign : ~sign)});
   s.define(value, words);
@@ -171,8 +176,8 @@ void select_sign(Selection& s, Value value) {
 Term converted(Selection& s, Value value) {
   const ir::Op op = s.op(value);
   const Value from = s.operand(value, 0);
-  const ir::Type from_type = s.function.type(from);
-  const ir::Type to_type = s.function.type(value);
+  const ir::Type from_type = s.function.type(from).element();
+  const ir::Type to_type = s.function.type(value).element();
   const auto is_either = [&](ir::Type type) { return from_type == type || to_type == type; };
   if (!is_either(op == ir::Op::kFresize ? ir::kF32 : ir::kI32)) refuse_operation(s, value);
 
@@ -207,7 +212,7 @@ Term with_sign(const Term& term, backend::Signed sign) {
 }  // namespace
 
 Term float_source(const Selection& s, Value value) {
-  const backend::Signed sign = s.signed_of(value);
+  const backend::Signed sign = s.signed_of(passes::repeated_by(s.function, value));
   if (s.function.type(value) == ir::kF16) {
     return with_sign(as(Type::kHF, s.low_part(sign.value, Type::kUW)), sign);
   }

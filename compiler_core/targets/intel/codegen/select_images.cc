@@ -27,13 +27,13 @@ void trim(Terms& parameters) {
   while (parameters.size() > 1 && is_zero(parameters.back())) parameters.pop_back();
 }
 
-// Gives the first `count` components. A gather cannot leave any out.
+// Gives the first `count` components. A gather cannot leave any out, and nor can Gen7.
 Term send_to_sampler(Selection& s, SamplerMessage message, Parts parts, uint32_t header_bits,
                      std::span<const Term> parameters, unsigned count) {
   const bool is_gather =
       message.op == SamplerOp::kGather ||
       (message.op >= SamplerOp::kGatherCompare && message.op <= SamplerOp::kGatherOffsetsCompare);
-  if (is_gather) count = 4;
+  if (is_gather || s.generation() == Generation::kGen7) count = 4;
   const bool has_gradients =
       message.op == SamplerOp::kSampleGradients || message.op == SamplerOp::kSampleGradientsCompare;
   Request request = {.message = message,
@@ -61,7 +61,7 @@ class ImageSelection {
       case ImageOp::kSample: return sample();
       case ImageOp::kGather: return gather();
       case ImageOp::kFetch: return fetch();
-      case ImageOp::kRead: return access_.dim == ImageDim::kSubpass ? fetch() : read();
+      case ImageOp::kRead: return is_fetched() ? fetch() : read();
       case ImageOp::kWrite: return write();
       case ImageOp::kAtomic: return atomic();
       case ImageOp::kSize: return size();
@@ -74,6 +74,13 @@ class ImageSelection {
 
  private:
   bool has(ImageSource source) const { return access_.has(source); }
+  bool is_gen7() const { return s_.generation() == Generation::kGen7; }
+  bool is_fetched() const {
+    const exec::Binding* binding = binding_of(s_, image_);
+    return access_.dim == ImageDim::kSubpass ||
+           (binding != nullptr && reads_by_sampler(*binding, s_.generation()) &&
+            !has(ImageSource::kSample));
+  }
   Term word(ImageSource source, unsigned component = 0) const {
     return has(source) ? s_.word(sources_[source], component) : literal(0);
   }
@@ -111,15 +118,41 @@ class ImageSelection {
     return bits;
   }
 
-  Term ask_sampler(SamplerOp op, Terms parameters, uint32_t header_bits, unsigned count) {
-    // Wa_14012688258: Gen12 needs all of a cube's parameters.
-    if (access_.dim != ImageDim::kCube) trim(parameters);
-    Parts parts;
+  SamplerMessage name_states(SamplerOp op, Parts& parts) {
     SamplerMessage message = {.op = op, .surface = name_surface(s_, value_, image_, parts)};
     if (has(ImageSource::kSampler)) {
       message.sampler = name_sampler(s_, value_, sources_[ImageSource::kSampler], parts);
     }
+    return message;
+  }
+  Term ask_sampler(SamplerOp op, Terms parameters, uint32_t header_bits, unsigned count) {
+    // Wa_14012688258: Gen12 needs all of a cube's parameters.
+    if (access_.dim != ImageDim::kCube) trim(parameters);
+    Parts parts;
+    const SamplerMessage message = name_states(op, parts);
     return send_to_sampler(s_, message, parts, header_bits, parameters, count);
+  }
+  // In vec4 form, the usual messages take four parameters in a register and give a texel in one.
+  // The others are SIMD8, and so do each vertex four times. Returns whether it could.
+  bool define_in_vec4(SamplerOp op, unsigned level_place) {
+    if (!s_.is_vec4() || has(ImageSource::kOffset) || has(ImageSource::kReference)) return false;
+    Parts parts;
+    SamplerMessage message = name_states(op, parts);
+    if (is_present(parts.samplers)) return false;
+    message.channels = kSimd4x2;
+    Terms parameters = channels_of(s_, sources_[ImageSource::kCoord]);
+    parameters.resize(exec::coordinate_count(access_));
+    parameters.resize(level_place, literal(0));
+    parameters.push_back(word(ImageSource::kLod));
+    Terms registers;
+    for (size_t first = 0; first < parameters.size(); first += kChannels) {
+      registers.push_back(s_.register_of(
+          std::span<const Term>(parameters)
+              .subspan(first, std::min<size_t>(kChannels, parameters.size() - first))));
+    }
+    set_payload(s_, parts, {}, registers);
+    s_.define(value_, swizzled(send(s_, {.message = message}, parts, lane_shape(1), kSampling)));
+    return true;
   }
   void define_from_sampler(SamplerOp op, const Terms& parameters, uint32_t header_bits = 0) {
     s_.define(value_, ask_sampler(op, parameters, header_bits, s_.read_count(value_)));
@@ -140,6 +173,7 @@ class ImageSelection {
 
   void sample() {
     using enum SamplerOp;
+    if (has(ImageSource::kLod) && define_in_vec4(kSampleLod, 4)) return;
     const bool compares = has(ImageSource::kReference);
     SamplerOp op = compares ? kSampleCompare : kSample;
     Terms parameters;
@@ -149,7 +183,7 @@ class ImageSelection {
       op = compares ? kSampleGradientsCompare : kSampleGradients;
       parameters = with_gradients();
       last = 10;
-    } else if (has(ImageSource::kLod) && is_zero(word(ImageSource::kLod))) {
+    } else if (has(ImageSource::kLod) && is_zero(word(ImageSource::kLod)) && !is_gen7()) {
       op = compares ? kSampleCompareLodZero : kSampleLodZero;
       parameters = coordinates_after({ImageSource::kReference});
     } else {
@@ -182,18 +216,21 @@ class ImageSelection {
   }
 
   void fetch() {
+    if (!has(ImageSource::kSample) && define_in_vec4(SamplerOp::kLoad, 3)) return;
     Terms parameters = coordinates();
     if (has(ImageSource::kSample)) {
       // A compressed image first says where it keeps each sample of the pixel.
       const Term control = ask_sampler(SamplerOp::kLoadMultisampleControl, parameters, 0, 2);
-      parameters.insert(parameters.begin(),
-                        {word(ImageSource::kSample), control.part(0), control.part(1)});
-      return define_from_sampler(SamplerOp::kLoadMultisampleWide, parameters);
+      if (!is_gen7()) parameters.insert(parameters.begin(), control.part(1));
+      parameters.insert(parameters.begin(), {word(ImageSource::kSample), control.part(0)});
+      return define_from_sampler(
+          is_gen7() ? SamplerOp::kLoadMultisample : SamplerOp::kLoadMultisampleWide, parameters);
     }
     const Term level = word(ImageSource::kLod);
-    if (is_zero(level)) return define_from_sampler(SamplerOp::kLoadLodZero, parameters);
+    if (is_zero(level) && !is_gen7())
+      return define_from_sampler(SamplerOp::kLoadLodZero, parameters);
     if (parameters.size() < 2) parameters.push_back(literal(0));
-    parameters.insert(parameters.begin() + 2, level);
+    parameters.insert(parameters.begin() + (is_gen7() ? 1 : 2), level);
     define_from_sampler(SamplerOp::kLoad, parameters);
   }
 
@@ -222,6 +259,10 @@ class ImageSelection {
 
   // ---- Typed messages
 
+  Request typed(const Message& message) const {
+    return {.message = message, .most_lanes = kRegisterWords, .has_header = is_gen7()};
+  }
+
   SurfaceIndex typed_payload(Parts& parts, std::span<const Term> data) {
     if (has(ImageSource::kSample)) refuse_unsupported("multisampled storage images, on Intel");
     if (data.empty()) {
@@ -238,8 +279,7 @@ class ImageSelection {
     const TypedAccess access = {.surface = typed_payload(parts, {}),
                                 .components = static_cast<uint8_t>(mask)};
     define_from_packed(s_, value_,
-                       send(s_, {.message = access, .most_lanes = kRegisterWords}, parts,
-                            lane_shape(std::popcount(mask)), kReading));
+                       send(s_, typed(access), parts, lane_shape(std::popcount(mask)), kReading));
   }
 
   // Those that the format has.
@@ -258,8 +298,7 @@ class ImageSelection {
     const TypedAccess access = {.direction = Direction::kWrite,
                                 .surface = typed_payload(parts, data),
                                 .components = static_cast<uint8_t>((1U << data.size()) - 1)};
-    send(s_, {.message = access, .most_lanes = kRegisterWords}, parts, kNoResponse, kWriting,
-         writing_lanes(s_));
+    send(s_, typed(access), parts, kNoResponse, kWriting, writing_lanes(s_));
   }
 
   void atomic() {
@@ -269,7 +308,7 @@ class ImageSelection {
     const TypedAtomic atomic = {.op = atomic_of(s_, access_.atomic, operands, data),
                                 .surface = typed_payload(parts, data),
                                 .returns = !s_.is_unused(value_)};
-    send_atomic(s_, value_, {.message = atomic, .most_lanes = kRegisterWords}, parts);
+    send_atomic(s_, value_, typed(atomic), parts);
   }
 
   Selection& s_;
@@ -287,8 +326,9 @@ Terms query_size(Selection& s, Value at, Value handle, const Term& level, unsign
                                   .surface = name_surface(s, at, handle, parts)};
   const bool is_once = is_uniform(level) && names_safely(s, at, handle, parts);
   if (is_once) parts.first = level;
+  const unsigned returned = s.generation() == Generation::kGen7 ? 4 : count;
   const Term response = is_once ? send(s, {.message = message}, parts,
-                                       scalar_shape(count * kRegisterWords), kSampling)
+                                       scalar_shape(returned * kRegisterWords), kSampling)
                                 : send_to_sampler(s, message, parts, 0, {&level, 1}, count);
   Terms words;
   for (unsigned i = 0; i < count; ++i)

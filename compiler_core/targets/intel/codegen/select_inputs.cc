@@ -310,7 +310,7 @@ Term interpolate(Selection& s, uint32_t word, Barycentric mode) {
   const auto weight = [&](unsigned which) {
     return lanes_at(Zone::kBarycentrics + (2 * index_of(mode) + which), 0, Type::kF);
   };
-  if (s.generation() == Generation::kGen9) {
+  if (s.generation() != Generation::kGen12) {
     return s.compute(Opcode::kPln, Type::kF, {plane(0), weight(0)});
   }
   const Term partial =
@@ -326,9 +326,10 @@ Term vertex_element(Selection& s, ElementSource source, uint32_t location, uint3
   size_t before = 0;
   for (const VertexElement& element : s.selected().payload.elements) {
     if (element.source == source && element.location == location) {
+      if (s.is_vec4()) return channel_of(swizzled(s.thread.inputs[before]), word);
       return s.thread.inputs[before + std::popcount(element.words & ((1U << word) - 1))];
     }
-    before += std::popcount(element.words);
+    before += s.is_vec4() ? 1 : std::popcount(element.words);
   }
   internal_error("a vertex element was not asked for");
 }

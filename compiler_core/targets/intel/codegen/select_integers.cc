@@ -125,15 +125,17 @@ Term high_product(Selection& s, Value value, Type type) {
   Term a = s.word(s.operand(value, 0));
   const Term b = s.word(s.operand(value, 1));
   if (literal_of(a)) a = s.in_lanes(a);
-  const Term low_half = part_of(b, Type::kUW);
-  const std::array operands = {as(type, a), as(Type::kUW, low_half), as(type, b)};
+  // Gen7 takes the low half for itself.
+  const Term low_half =
+      s.generation() == Generation::kGen7 ? as(type, b) : as(Type::kUW, part_of(b, Type::kUW));
+  const std::array operands = {as(type, a), low_half, as(type, b)};
   const Term result = s.builder().new_value(s.shape_for(operands));
   s.emit(Op::kMacro, Macro{Macro::Kind::kHighProduct}.bits(), {as(type, result)}, operands);
   return result;
 }
 
 Term word_only(Selection& s, Value value) {
-  if (s.function.type(value) != ir::kI32) refuse_operation(s, value);
+  if (s.function.type(value).element() != ir::kI32) refuse_operation(s, value);
   const auto on_words = [&](Alu alu, Type type) {
     Sources sources;
     for (const Value operand : s.function.operands(value)) {
@@ -163,7 +165,9 @@ Term word_only(Selection& s, Value value) {
       const Term word = s.word(s.operand(value, 0));
       if (literal_of(word))
         return literal(static_cast<int32_t>(word.bits) < 0 ? 0 - word.bits : word.bits);
-      return s.resolved(viewed(word, {.type = Type::kD, .absolute = true}));
+      View view = view_of(as(Type::kD, word));
+      view.absolute = true;
+      return s.resolved(viewed(word, view));
     }
     default: refuse_operation(s, value);
   }
@@ -179,7 +183,7 @@ void select_resize(Selection& s, Value value) {
 }
 
 Term shift(Selection& s, Value value) {
-  if (s.function.type(value) != ir::kI32) refuse_operation(s, value);
+  if (s.function.type(value).element() != ir::kI32) refuse_operation(s, value);
   const Value shifted = s.operand(value, 0);
   Term count = s.word(s.operand(value, 1));
   if (literal_of(count)) count.bits %= 32;
@@ -228,14 +232,15 @@ Term integer_source(const Selection& s, Value value, Type type) {
 }
 
 Term logic_source(const Selection& s, Truth bits) {
-  const Truth inner = s.truth_of(bits.value);
+  const Truth inner =
+      s.generation() == Generation::kGen7 ? Truth{bits.value} : s.truth_of(bits.value);
   if (inner.inverted == bits.inverted) return integer_source(s, inner.value, Type::kUD);
   const Term word = s.word(inner.value);
   return literal_of(word) ? literal(~word.bits) : negated(word);
 }
 
 void select_logic(Selection& s, Value value) {
-  if (word_count(s.function.type(value)) != 1) refuse_operation(s, value);
+  if (!s.is_one_word(value)) refuse_operation(s, value);
   const ir::Op op = s.op(value);
   const bool may_extract = op == ir::Op::kIand || op == ir::Op::kUshr || op == ir::Op::kSshr;
   if (const auto part = may_extract ? extracted_part(s, value) : std::nullopt) {
@@ -258,7 +263,7 @@ void select_integer(Selection& s, Value value) {
   if (type == ir::kI64 && (op == ir::Op::kIadd || op == ir::Op::kIsub)) {
     return select_wide_sum(s, value);
   }
-  if (word_count(type) != 1) refuse_operation(s, value);
+  if (!s.is_one_word(value)) refuse_operation(s, value);
   const Value a = s.function.operands(value).front();
   const Value b = s.function.operands(value).back();
   switch (op) {

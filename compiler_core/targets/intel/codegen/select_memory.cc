@@ -79,7 +79,9 @@ Address address_at(Selection& s, Value access, const Term& bytes) {
     }
     case Space::kShared: return {.surface = kSharedLocalMemory, .words = {bytes}};
     case Space::kScratch:
-      return {.surface = kStatelessNonCoherent, .words = {s.add(s.thread.scratch, bytes)}};
+      return {.surface = s.generation() == Generation::kGen7 ? SurfaceIndex{kScratchEntry}
+                                                             : kStatelessNonCoherent,
+              .words = {s.add(s.thread.scratch, bytes)}};
     case Space::kGlobal:
       return displaced(s, {s.word(base, 0), s.word(base, 1)}, bytes, sign_of(s, bytes));
     case Space::kPush: return in_copy(s.selected().copies.push_constants, s.table.first_spare);
@@ -91,7 +93,11 @@ Address address_at(Selection& s, Value access, const Term& bytes) {
 }
 
 Address address_of(Selection& s, Value access) {
-  return address_at(s, access, s.word(s.operand(access, 1)));
+  const Term offset = s.word(s.operand(access, 1));
+  return address_at(s, access,
+                    s.op(access) == ir::Op::kLoadSlot
+                        ? s.multiply(offset, literal(kOwordWords * kWordBytes))
+                        : offset);
 }
 
 // For the components of `mask`, if they are words.
@@ -109,6 +115,14 @@ Request transfer(Direction direction, const Address& address, ir::Type type, uns
                                     .components = static_cast<uint8_t>(mask)};
   }
   return request;
+}
+
+// In vec4 form, so many words of each vertex go in one register.
+Request vec4_transfer(Direction direction, const Address& address, unsigned words) {
+  return {.message = UntypedAccess{.direction = direction,
+                                   .surface = address.surface,
+                                   .channels = kSimd4x2,
+                                   .components = static_cast<uint8_t>((1U << words) - 1)}};
 }
 
 // ---- Loads for the whole thread
@@ -138,8 +152,8 @@ bool is_exact_block(unsigned words) {
 }
 
 bool may_share_blocks(const Selection& s, Value load) {
-  return is_unchanging(s, load) && s.function.type(load).bits() == 32 &&
-         !s.pushed.first_byte[load] &&
+  return s.op(load) == ir::Op::kLoad && is_unchanging(s, load) &&
+         s.function.type(load).bits() == 32 && !s.pushed.first_byte[load] &&
          (access_of(s, load).space != Space::kGlobal || always_has_lanes(s, load));
 }
 
@@ -240,6 +254,11 @@ void select_load(Selection& s, Value value) {
 
   const unsigned mask = std::max(s.read_mask(value), 1U);
   set_payload(s, address.parts, address.words, {});
+  if (s.is_vec4() && type.bits() == 32) {
+    return s.define(value,
+                    swizzled(send(s, vec4_transfer(Direction::kRead, address, s.read_count(value)),
+                                  address.parts, lane_shape(1), traits_of_load(s, value))));
+  }
   const Term response = send(s, transfer(Direction::kRead, address, type, mask), address.parts,
                              lane_shape(std::popcount(mask)), traits_of_load(s, value));
   define_from_packed(s, value, response);
@@ -249,6 +268,12 @@ void select_store(Selection& s, Value value) {
   const Value data = s.operand(value, 2);
   const ir::Type type = s.function.type(data);
   Address address = address_of(s, value);
+  if (s.is_vec4() && type.bits() == 32) {
+    set_payload(s, address.parts, address.words, std::array{s.register_of(channels_of(s, data))});
+    send(s, vec4_transfer(Direction::kWrite, address, type.components()), address.parts,
+         kNoResponse, kWriting);
+    return;
+  }
   set_payload(s, address.parts, address.words, s.words(data));
   // Helper invocations need their private memory too.
   send(s, transfer(Direction::kWrite, address, type, (1U << type.components()) - 1), address.parts,
@@ -328,15 +353,22 @@ AtomicOp atomic_of(Selection& s, exec::AtomicOp op, std::span<const Value> opera
 
 void send_atomic(Selection& s, Value value, const Request& request, const Parts& parts) {
   const unsigned count = s.is_unused(value) ? 0 : word_count(s.function.type(value));
-  const Term old = send(s, request, parts, lane_shape(count), kWriting, writing_lanes(s));
-  if (count != 0) s.define(value, old);
+  // In vec4 form, only the first channel of each vertex takes part.
+  const Guard guard =
+      s.is_vec4()
+          ? s.compare(Condition::kEqual, s.field(payload_op(s, PayloadOp::kLane), 0, kChannels - 1),
+                      literal(0))
+          : writing_lanes(s);
+  const Term old = send(s, request, parts, lane_shape(count), kWriting, guard);
+  if (count != 0) s.define(value, s.is_vec4() ? swizzled(old) : old);
 }
 
 void select_memory(Selection& s, Value value) {
   switch (s.op(value)) {
     case ir::Op::kResource: return select_resource(s, value);
     case ir::Op::kBufferSize: return select_buffer_size(s, value);
-    case ir::Op::kLoad: return select_load(s, value);
+    case ir::Op::kLoad:
+    case ir::Op::kLoadSlot: return select_load(s, value);
     case ir::Op::kStore: return select_store(s, value);
     case ir::Op::kAtomic: return select_atomic(s, value);
     default: refuse_operation(s, value);

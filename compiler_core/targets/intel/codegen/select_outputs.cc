@@ -210,6 +210,7 @@ void size_outputs(Selection& s, std::span<const Value> stores) {
     if (builtin == Builtin::kStrip || builtin == Builtin::kEmittedVertices) continue;
     slots = std::max(slots, (entry_word(s, store, 0) / kSlotWords) + 1);
   }
+  if (s.is_vec4()) slots += slots % 2;
   if (launch.stage == Stage::kTessControl) slots = patch_vertex_slot(launch.output_vertices);
   if (launch.stage == Stage::kGeometry) {
     selected.geometry = {control_data_of(s.shader), (slots + 1) & ~1U};
@@ -227,7 +228,7 @@ void select_output(Selection& s, Value value) {
   const Stage stage = s.shader.launch.stage;
   if (stage == Stage::kFragment) return note_fragment_output(s, value);
   const Builtin builtin = builtin_of(s, value);
-  const Terms words = s.words(s.operand(value, 2));
+  const Terms words = channels_of(s, s.operand(value, 2));
   if (builtin == Builtin::kStrip) return write_control_data(s, value);
   if (builtin == Builtin::kEmittedVertices) {
     s.thread.emitted = words[0];

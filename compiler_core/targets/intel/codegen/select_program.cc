@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler_core/backend/scope_walk.h"
+#include "compiler_core/passes/channels.h"
 #include "compiler_core/targets/intel/codegen/selection.h"
 
 namespace kiln::intel::codegen {
@@ -26,8 +27,10 @@ Selector selector_of(Op op) {
     case Op::kResource:
     case Op::kBufferSize:
     case Op::kLoad:
+    case Op::kLoadSlot:
     case Op::kStore:
     case Op::kAtomic: return select_memory;
+    case Op::kFdot: return select_dot;
     case Op::kBarrier: return select_barrier;
     case Op::kImage: return select_image;
     case Op::kLoadIo:
@@ -113,7 +116,10 @@ class Walk final : backend::ScopeWalk {
   void select(Value value) override {
     const Selector selector = selector_of(s_.op(value));
     if (selector == nullptr) refuse_operation(s_, value);
-    s_.prefer_lanes(is_alu(s_.op(value)) && needs_[value] == Need::kLanes);
+    // In vec4 form a scalar saves next to nothing.
+    const Need need = needs_[value];
+    s_.prefer_lanes(is_alu(s_.op(value)) &&
+                    (s_.is_vec4() ? need != Need::kScalar : need == Need::kLanes));
     selector(s_, value);
     s_.prefer_lanes(false);
   }
@@ -127,9 +133,14 @@ class Walk final : backend::ScopeWalk {
 
   // Params and results are always lane values. Gen12 runs its threads in pairs, and a thread does
   // the unmasked instructions of an arm that only its partner takes.
-  unsigned count_words(ir::Type type) const override { return word_count(type); }
-  void receive(Value value, std::span<const Term> words) override { s_.define(value, words); }
+  unsigned count_words(ir::Type type) const override {
+    return s_.is_vec4() && passes::fits_vec4(type) ? 1 : word_count(type);
+  }
+  void receive(Value value, std::span<const Term> words) override {
+    s_.is_whole(value) ? s_.define(value, swizzled(words[0])) : s_.define(value, words);
+  }
   void pass(Value value, Words& arguments) override {
+    if (s_.is_whole(value)) return arguments.push_back(s_.register_of(channels_of(s_, value)));
     for (const Term& word : s_.words(value)) arguments.push_back(s_.movable(word));
   }
 

@@ -112,14 +112,14 @@ class TargetWriter {
     if (has(kMask)) parts.first = s_.in_lanes(words_[size_t{kMask} * kSlotWords]);
 
     if (has(kSecondColour)) message.layout = ColourLayout::kSimd8DualSourceLow;
-    const bool is_gen9 = s_.generation() == Generation::kGen9;
-    if (!is_gen9) {
+    const bool is_gen12 = s_.generation() == Generation::kGen12;
+    if (is_gen12) {
       message.target = target;
       message.source0_alpha = carries_first_alpha(target);
     }
     send(s_,
          {.message = message,
-          .has_header = is_gen9 && (target != 0 || has(kSecondColour)),
+          .has_header = !is_gen12 && (target != 0 || has(kSecondColour)),
           .ends_thread = message.last,
           .has_first_alpha = carries_first_alpha(target),
           .has_stencil = has(kStencil),

@@ -62,6 +62,12 @@ void select_repack(Selection& s, Value value) {
 
 void select_swizzle(Selection& s, Value value) {
   const ir::Instr& instr = s.function[value];
+  if (s.is_whole(value)) {
+    Terms words;
+    for (unsigned i = 0; i < instr.type.components(); ++i)
+      words.push_back(s.word(s.operand(value, 0), instr.as<ir::Swizzle>()[i]));
+    return s.define(value, words);
+  }
   if (instr.type.is_vector()) refuse_operation(s, value);
   s.alias(value, s.operand(value, 0), instr.as<ir::Swizzle>()[0] * word_count(instr.type));
 }

@@ -40,6 +40,11 @@ Term front_facing(Selection& s) {
 
 Term sample_id(Selection& s) {
   if (!s.shader.lowered.per_sample) return literal(0);
+  if (s.generation() == Generation::kGen7) {
+    if (s.machine.samples == 1) return literal(0);
+    return s.add(s.field(payload_op(s, PayloadOp::kLane), 2, ~0U),
+                 s.shift_left(header_field(s, kSamplePairField), 1));
+  }
   return payload_op(s, PayloadOp::kNibbleOfSubspan,
                     {uniform_at(Zone::kSubspans, kSampleIdsWord * kWordBytes, Type::kUB)});
 }

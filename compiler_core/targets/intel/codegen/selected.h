@@ -45,6 +45,8 @@ struct Selected {
   Behaviour behaviour;
   uint32_t output_slots = 0;
   GeometryOutput geometry;
+  // It is then SIMD8, with four channels for each of two vertices.
+  bool is_vec4 = false;
   // Whether a test names the live pixels, in which case f1 marks the others.
   bool tracks_pixels = false;
   // Of the URB write that ends the thread.
@@ -53,6 +55,9 @@ struct Selected {
   unsigned least_width = kWidths.front();
   unsigned most_width = kWidths.back();
   std::array<Frame, kWidths.size()> frames;  // By width_index().
+
+  // As in Program.
+  unsigned lanes_at(unsigned width) const { return is_vec4 ? kVec4Lanes : width; }
 
   // Reserves staging registers: some whatever the width, and some for each eight lanes of a bank.
   void need_staging(unsigned fixed, unsigned for_each_group = 0) {

@@ -38,7 +38,7 @@ class Selection : public Subject, public backend::Patterns, public Emitter {
 
   // Each term is a word of any kind, or an integer part of one (part_of), which stands for its
   // extension. A lane value or a run of scalars gives a term for each of its units. Components past
-  // the terms are not read.
+  // the terms are not read. In vec4 form, a single term stands for all of a vector.
   void define(Value value, std::span<const Term> terms);
   void define(Value value, const Term& term) { define(value, std::span(&term, 1)); }
   // The same terms as some of another value's.
@@ -47,10 +47,17 @@ class Selection : public Subject, public backend::Patterns, public Emitter {
   void define_vector(Value value);
 
   // A plain word: a lane value, a scalar, an immediate or a word of the payload, with no modifiers.
-  Term word(Value value, unsigned position = 0) const { return held(value, position).word; }
+  Term word(Value value, unsigned position) const { return held(value, position).word; }
+  // In vec4 form, this is all of a vector. So arithmetic is selected alike for both.
+  Term word(Value value) const { return is_whole(value) ? wholes_[value] : word(value, 0); }
+  bool is_whole(Value value) const;
+  // Whether one instruction can make it.
+  bool is_one_word(Value value) const;
   Terms words(Value value) const;
   // The same number, but as a part of another word if it is one: for integer arithmetic.
-  Term narrowest(Value value, unsigned position = 0) const { return held(value, position).part; }
+  Term narrowest(Value value) const {
+    return is_whole(value) ? wholes_[value] : held(value, 0).part;
+  }
   // Its lowest byte or half, wherever that lies.
   Term low_part(Value value, Type type, unsigned position = 0) const;
 
@@ -63,11 +70,16 @@ class Selection : public Subject, public backend::Patterns, public Emitter {
   };
   const Held& held(Value value, unsigned position) const { return held_[first_[value] + position]; }
 
+  void join_channels(Value value);
+
   ir::ValueMap<uint32_t> first_;
+  ir::ValueMap<Term> wholes_;
   std::vector<Held> held_;
 };
 
 unsigned word_count(ir::Type type);
+// Its words. Those of a whole vector are read from it, so that it need not be built again.
+Terms channels_of(const Selection& s, Value value);
 [[noreturn]] void refuse_operation(const Selection& s, Value value);
 
 // select_shapes.cc: constants, and taking values apart and together.
@@ -87,7 +99,8 @@ std::array<Term, 2> add_wide(Selection& s, const std::array<Term, 2>& a,
                              const std::array<Term, 2>& b);
 // With the type kD or kUD, or as a part of a word that extends to the same number.
 Term integer_source(const Selection& s, Value value, Type type);
-// With the inversion that and, or and xor can do for themselves.
+// With the inversion that and, or and xor can do for themselves. On Gen7 they cannot, and none may
+// be asked for.
 Term logic_source(const Selection& s, Truth bits);
 // select_conditions.cc
 void select_comparison(Selection& s, Value value);
@@ -99,6 +112,8 @@ void select_demotion(Selection& s, std::optional<Truth> condition);
 Guard guard_of(Selection& s, Truth truth);
 // The same, with one comparison that is not inverted.
 Guard plain_guard_of(Selection& s, Truth truth);
+// select_vec4.cc
+void select_dot(Selection& s, Value value);
 // select_lanes.cc
 void select_across_lanes(Selection& s, Value value);
 

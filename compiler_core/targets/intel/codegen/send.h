@@ -25,6 +25,8 @@ struct Request {
   uint8_t most_lanes = 16;
   bool has_header = false;
   bool ends_thread = false;
+  // Gen7 has no second payload, so what follows a header is copied to it.
+  bool is_one_payload = false;
   // The hardware wants a lane's two words side by side: in the first part, and in the other two.
   bool has_wide_address = false;
   bool has_wide_data = false;
@@ -64,8 +66,10 @@ unsigned staging_for(const Request& request, const Parts& parts, const Term& res
 enum class PayloadOp : uint8_t {
   // With no result.
   kKeepSubnormals,
+  kFindSharedMemory,
   kSortBarycentrics,  // Puts b1 of all a bank's lanes before b2.
   // With a lane value as result.
+  kRoom,  // Any bits: a register of its own, where a message will put its header.
   kLane,
   kPixelX,  // From the subspans' corners.
   kPixelY,

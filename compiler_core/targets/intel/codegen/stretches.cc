@@ -57,8 +57,13 @@ std::vector<Stretch> lay_out(const backend::Program& program, const Expanded& ex
 
 class Simplifier {
  public:
-  Simplifier(std::vector<Stretch> stretches, std::span<const Instruction> code)
-      : all_(std::move(stretches)), code_(code), entries_(all_.size()), links_(all_.size()) {}
+  Simplifier(std::vector<Stretch> stretches, std::span<const Instruction> code,
+             Generation generation)
+      : all_(std::move(stretches)),
+        code_(code),
+        may_cross_(generation != Generation::kGen7),
+        entries_(all_.size()),
+        links_(all_.size()) {}
 
   std::vector<Stretch> run() && {
     thread_jumps(drop_needless_jumps());
@@ -117,7 +122,7 @@ class Simplifier {
       stretch.target = ends[*stretch.target];
       // A break can go only to just after its loop.
       const bool only_jumps = stretch.code.empty() && stretch.always_jumps() && !stretch.latch;
-      if (only_jumps && at != 0 && !all_[at - 1].is_latch && !ends_arm[at])
+      if (may_cross_ && only_jumps && at != 0 && !all_[at - 1].is_latch && !ends_arm[at])
         ends[at] = *stretch.target;
     }
   }
@@ -204,6 +209,8 @@ class Simplifier {
         !can_predicate(arm, is_allowed)) {
       return false;
     }
+    // If it ends the first arm of an outer if, its jump would cross that one's.
+    if (!may_cross_ && all_[arm].target) return false;
     move_arm(arm, at, all_[at].when);
     set_jump(before, all_[before].target, {});
     return true;
@@ -237,6 +244,7 @@ class Simplifier {
 
   std::vector<Stretch> all_;
   const std::span<const Instruction> code_;
+  const bool may_cross_;
   // How many forward jumps lead to each.
   std::vector<uint32_t> entries_;
   std::vector<Link> links_;
@@ -244,8 +252,9 @@ class Simplifier {
 
 }  // namespace
 
-std::vector<Stretch> find_stretches(const backend::Program& allocated, const Expanded& expanded) {
-  return Simplifier(lay_out(allocated, expanded), expanded.code).run();
+std::vector<Stretch> find_stretches(const backend::Program& allocated, const Expanded& expanded,
+                                    Generation generation) {
+  return Simplifier(lay_out(allocated, expanded), expanded.code, generation).run();
 }
 
 }  // namespace kiln::intel::codegen

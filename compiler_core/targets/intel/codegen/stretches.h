@@ -31,6 +31,7 @@ struct Stretch {
   bool always_jumps() const { return target && when.how == Predicate::kNone; }
 };
 
-std::vector<Stretch> find_stretches(const backend::Program& allocated, const Expanded& expanded);
+std::vector<Stretch> find_stretches(const backend::Program& allocated, const Expanded& expanded,
+                                    Generation generation);
 
 }  // namespace kiln::intel::codegen

@@ -127,7 +127,8 @@ void preload_inputs(Selection& s, const PayloadLayout& layout) {
 Term own_scratch(Selection& s) {
   constexpr uint32_t kPointerMask = ~1023U;
   const uint32_t bytes = (s.shader.launch.scratch_bytes + 15) / 16 * 16;
-  return s.add(s.multiply(part_of(payload_op(s, PayloadOp::kLane), Type::kUW), literal(bytes)),
+  const Term lane = s.field(payload_op(s, PayloadOp::kLane), s.is_vec4() ? 2 : 0, ~0U);
+  return s.add(s.multiply(part_of(lane, Type::kUW), literal(bytes)),
                s.field(uniform_at(Zone::kHeader, kScratchBaseWord * kWordBytes), 0, kPointerMask));
 }
 
@@ -137,13 +138,16 @@ void end_compute_thread(Selection& s) {
       s.selected().behaviour.writes_memory) {
     emit_fence(s, 0);
   }
-  send(s, {.message = EndThread{}, .ends_thread = true}, {}, kNoResponse, kInPlace);
+  send(s,
+       {.message = EndThread{.keep_urb_handle = s.generation() == Generation::kGen7},
+        .ends_thread = true},
+       {}, kNoResponse, kInPlace);
 }
 
 }  // namespace
 
 Term payload_op(Selection& s, PayloadOp op, backend::Operands operands, Type type) {
-  if (op != PayloadOp::kIndexed) s.selected().need_staging(1);
+  if (op != PayloadOp::kIndexed && op != PayloadOp::kRoom) s.selected().need_staging(1);
   const Term result = s.builder().new_value();
   s.emit(Op::kPayloadOp, index_of(op), {as(type, result)}, operands);
   return result;
@@ -175,18 +179,22 @@ void begin_thread(Selection& s) {
   }
   for (const unsigned width : kWidths) {
     place_zones(selected.frames[width_index(width)],
-                lay_out_payload(launch, width, selected.payload), width);
+                lay_out_payload(launch, selected.lanes_at(width), selected.payload), width);
   }
 
   if (launch.stage == Stage::kVertex || launch.stage == Stage::kGeometry) {
-    preload_inputs(s, lay_out_payload(launch, kWidths.front(), selected.payload));
+    preload_inputs(s,
+                   lay_out_payload(launch, selected.lanes_at(kWidths.front()), selected.payload));
   }
-  if (launch.stage == Stage::kKernel || survey.keeps_subnormals) {
+  if (s.generation() == Generation::kGen7) {
+    if (launch.shared_bytes != 0)
+      s.emit(Op::kPayloadOp, index_of(PayloadOp::kFindSharedMemory), {}, {}, kInPlace);
+  } else if (launch.stage == Stage::kKernel || survey.keeps_subnormals) {
     s.emit(Op::kPayloadOp, index_of(PayloadOp::kKeepSubnormals), {}, {}, kInPlace);
   }
   for (unsigned mode = 0; mode < kBarycentricModes; ++mode) {
-    // They arrive as Gen9's pln reads them.
-    if (s.generation() == Generation::kGen9) break;
+    // They arrive as pln reads them, which Gen12 lacks.
+    if (s.generation() != Generation::kGen12) break;
     if ((selected.payload.barycentrics >> mode & 1U) == 0) continue;
     selected.need_staging(1);
     s.emit(Op::kPayloadOp, index_of(PayloadOp::kSortBarycentrics), {},
@@ -196,6 +204,7 @@ void begin_thread(Selection& s) {
 }
 
 void end_thread(Selection& s) {
+  if (s.is_vec4()) return write_vec4_vertices(s);
   switch (s.shader.launch.stage) {
     case Stage::kVertex:
     case Stage::kTessEvaluation: return write_last_vertex(s);

@@ -59,6 +59,15 @@ bool needs_nop_before_endif(const std::vector<Instruction>& program, size_t inde
   return instruction.opcode == Opcode::kElse && instruction.jip != static_cast<int32_t>(index) + 1;
 }
 
+void apply_gen7(std::vector<Instruction>& program) {
+  for (Instruction& instruction : program) {
+    if (instruction.opcode == Opcode::kSync) instruction = read_of(instruction.sources[0]);
+    // WaCMPInstNullDstForcesThreadSwitch
+    if (instruction.opcode == Opcode::kCmp && instruction.destination.is_null())
+      instruction.switch_thread = true;
+  }
+}
+
 void apply_gen9(std::vector<Instruction>& program) {
   Insertions insertions;
   UnreadFlags unread;
@@ -122,6 +131,7 @@ void apply_gen12(std::vector<Instruction>& program) {
 }  // namespace
 
 void apply_workarounds(std::vector<Instruction>& program, Generation generation) {
+  if (generation == Generation::kGen7) return apply_gen7(program);
   generation == Generation::kGen9 ? apply_gen9(program) : apply_gen12(program);
 }
 

@@ -27,22 +27,26 @@ class AluChecker : public Checker {
     types();
     opcode_.layout == Layout::kTernary ? ternary() : regions();
     particulars();
+    if (gen7_) haswell();
     return broken_;
   }
 
  private:
   bool reads_type(Type type) const { return (source_types_ & type_bit(type)) != 0; }
   bool has_type(Type type) const { return result_.type == type || reads_type(type); }
+  unsigned address_words() const { return gen7_ ? 8 : 16; }
   static unsigned type_bit(Type type) { return 1U << static_cast<unsigned>(type); }
 
   void operand(const Operand& own) {
-    forbid(!gen9_ && size_of(own.type) == 8, "Gen12 has no 64-bit types");
+    forbid(gen12_ && size_of(own.type) == 8, "Gen12 has no 64-bit types");
+    forbid(gen7_ && (own.type == Type::kHF || own.type == Type::kQ || own.type == Type::kUQ),
+           "Gen7 has no half floats or 64-bit integers");
     if (own.is_immediate()) return forbid(size_of(own.type) == 1, "no immediate has 8 bits");
     forbid(is_packed_vector(own.type), "only an immediate is a packed vector");
     require(own.offset < kRegisterBytes && (own.offset & (size_of(own.type) - 1)) == 0,
             "an operand is aligned to its type");
     if (own.file != File::kIndirect) return;
-    require(own.number < 16 && own.displacement() >= -512 && own.displacement() < 512,
+    require(own.number < address_words() && own.displacement() >= -512 && own.displacement() < 512,
             "an indirect operand's address or displacement is out of range");
   }
 
@@ -61,7 +65,8 @@ class AluChecker : public Checker {
         forbid(has_modifier(source), "an immediate has no modifier");
         continue;
       }
-      const bool modifies = opcode_.has(OpcodeInfo::kModifiers);
+      const bool modifies =
+          opcode_.has(OpcodeInfo::kModifiers) || (gen7_ && opcode_.has(OpcodeInfo::kInverts));
       forbid((source.absolute && !modifies) ||
                  (source.negate && !modifies && !opcode_.has(OpcodeInfo::kInverts)),
              "it takes no such source modifier");
@@ -103,7 +108,7 @@ class AluChecker : public Checker {
     forbid(reads_type(Type::kDF) && (reads_type(Type::kF) || reads_type(Type::kHF)),
            "its sources mix doubles and other floats");
     for (const Operand& source : sources_.subspan(1))
-      forbid(!gen9_ && size_of(source.type) == 1, "on Gen12 only src0 can be bytes");
+      forbid(gen12_ && size_of(source.type) == 1, "on Gen12 only src0 can be bytes");
     if (has_type(Type::kF) && has_type(Type::kHF)) mixed_floats();
   }
 
@@ -133,7 +138,8 @@ class AluChecker : public Checker {
     forbid(width == 1 && horizontal != 0, "a region of width 1 has a horizontal stride of 0");
     if (vertical == Region::kAddressPerRow) {
       require(&source == sources_.data(), "only src0 has an address for each row");
-      require(source.number + channels_ / width <= 16, "its rows need more addresses than a0 has");
+      require(source.number + channels_ / width <= address_words(),
+              "its rows need more addresses than a0 has");
       return;
     }
     forbid(width == channels_ && horizontal != 0 && vertical != width * horizontal,
@@ -179,7 +185,7 @@ class AluChecker : public Checker {
       forbid(sources_[0].is_immediate(), "of two sources, only src1 can be an immediate");
       forbid(sources_[1].is_immediate() && size_of(sources_[1].type) == 8,
              "an immediate of 64 bits must be the only source");
-      forbid(gen9_ && sources_[1].is_architectural(),
+      forbid(!gen12_ && sources_[1].is_architectural(),
              "on Gen9 only src0 is an architecture register");
     }
     for (const Operand& source : sources_)
@@ -248,7 +254,7 @@ class AluChecker : public Checker {
 
   void ternary() {
     forbid(instruction_.align16, "Align16 is implied");
-    gen9_ ? align16_ternary() : align1_ternary();
+    gen12_ ? align1_ternary() : align16_ternary();
   }
 
   void multiply() {
@@ -256,9 +262,9 @@ class AluChecker : public Checker {
     const Type b = sources_[1].type;
     if (is_float(a)) return;
     forbid(size_of(a) < 4 && size_of(b) == 4, "the 32-bit factor of a mixed product is src0");
-    forbid(!gen9_ && is_dword_integer(b), "Gen12 cannot multiply two 32-bit integers");
+    forbid(gen12_ && is_dword_integer(b), "Gen12 cannot multiply two 32-bit integers");
     forbid(size_of(a) == 8 || size_of(b) == 8, "no factor is a 64-bit integer");
-    forbid(!gen9_ && size_of(a) == 4 && has_modifier(sources_[1]),
+    forbid(gen12_ && size_of(a) == 4 && has_modifier(sources_[1]),
            "on Gen12 the narrow factor of a mixed product has no modifier");
     forbid(any_source(is_accumulator), "an integer factor is not the accumulator");
     forbid(
@@ -268,7 +274,7 @@ class AluChecker : public Checker {
 
   void math() {
     const Math function = instruction_.math;
-    forbid(!gen9_ && (function == Math::kDivide || function == Math::kPow),
+    forbid(gen12_ && (function == Math::kDivide || function == Math::kPow),
            "Gen12 has no such math function");
     require(result_.is_general() && !any_source([](const Operand& own) {
               return own.is_architectural() || own.file == File::kIndirect;
@@ -316,8 +322,8 @@ class AluChecker : public Checker {
       case Opcode::kBfi2:
       case Opcode::kBfrev:
       case Opcode::kFbh:
-      case Opcode::kFbl:
       case Opcode::kLzd: require(all_dwords(), "it takes only 32-bit integers"); break;
+      case Opcode::kFbl: require(all_dwords() || gen7_, "it takes only 32-bit integers"); break;
       case Opcode::kPln:
         require(channels_ == 8 || channels_ == 16, "pln has 8 or 16 channels");
         require(sources_[0].offset % 16 == 0 && sources_[1].offset == 0,
@@ -325,6 +331,31 @@ class AluChecker : public Checker {
         break;
       default: break;
     }
+  }
+
+  // The second register of a result takes its sources from the next register too.
+  void haswell_regions() {
+    if (destination_extent(instruction_).register_count() < 2 || is(Opcode::kPln)) return;
+    for (unsigned i = 0; i < sources_.size(); ++i) {
+      const Operand& source = sources_[i];
+      const bool widens_words = i == 0 && size_of(source.type) == 2 && source.region.step() == 1 &&
+                                size_of(result_.type) == 4;
+      require(!source.is_general() || source.region.is_scalar() || widens_words ||
+                  size_of(source.type) == 8 || size_of(result_.type) == 8 ||
+                  source_extent(instruction_, i).register_count() == 2,
+              "on Gen7 a result of two registers needs sources of two, or scalars");
+    }
+  }
+
+  void haswell() {
+    haswell_regions();
+    forbid(
+        (is(Opcode::kCmp) || is(Opcode::kCmpn)) && result_.is_null() && !instruction_.switch_thread,
+        "on Gen7 a comparison with no destination needs Switch");
+    forbid(is(Opcode::kMath) && sources_.back().is_immediate(), "on Gen7 math takes no immediate");
+    forbid(sources_[0].is_immediate() && size_of(sources_[0].type) == 8 && !is(Opcode::kDim),
+           "on Gen7 only dim has an immediate of 64 bits");
+    forbid(opcode_.has(OpcodeInfo::kDots) && !instruction_.align16, "a dot product is Align16");
   }
 
   unsigned source_types_ = 0;     // A bit for each.

@@ -1,7 +1,8 @@
 // What the files of rules share.
 //
-// The rules are those of the Programmer's Reference Manuals for Skylake and Tiger Lake ("Register
-// Region Restrictions", and each instruction's page), as Mesa's validator and iga64 apply them.
+// The rules are those of the Programmer's Reference Manuals for Haswell, Skylake and Tiger Lake
+// ("Register Region Restrictions", and each instruction's page), as Mesa's validator and iga64
+// apply them.
 
 #pragma once
 
@@ -22,7 +23,8 @@ class Checker {
         sources_(std::span(instruction.sources).first(source_count(instruction))),
         channels_(instruction.channels),
         generation_(generation),
-        gen9_(generation == Generation::kGen9) {}
+        gen7_(generation == Generation::kGen7),
+        gen12_(generation == Generation::kGen12) {}
 
  protected:
   void require(bool condition, const char* rule) {
@@ -46,7 +48,8 @@ class Checker {
   std::span<const Operand> sources_;
   unsigned channels_;
   Generation generation_;
-  bool gen9_;
+  bool gen7_;
+  bool gen12_;
   const char* broken_ = nullptr;
 };
 

@@ -24,6 +24,8 @@ struct Format {
 };
 
 // clang-format off
+constexpr std::array kGen7Tables = {
+    &kGen7Types, &kGen7Controls, &kGen9Offsets, &kGen9FirstRegions, &kGen9SecondRegions};
 constexpr std::array kGen9Tables = {
     &kGen9Types, &kGen9Controls, &kGen9Offsets, &kGen9FirstRegions, &kGen9SecondRegions};
 constexpr auto kGen9Moves = std::to_array<Moved>({
@@ -49,6 +51,7 @@ constexpr auto kGen12TernaryMoves = std::to_array<Moved>({
 // clang-format on
 
 constexpr Format kGen9Format = {kGen9Tables, kGen9Moves, {{{39, 35}, {63, 56}}}};
+constexpr Format kGen7Format = {kGen7Tables, kGen9Moves, kGen9Format.immediate};
 constexpr Format kGen9TernaryFormat = {kGen9TernaryTables, kGen9TernaryMoves};
 constexpr Format kGen12Format = {kGen12Tables, kGen12Moves, {{{63, 52}}}};
 constexpr Format kGen12TernaryFormat = {kGen12TernaryTables, kGen12TernaryMoves};
@@ -63,12 +66,15 @@ constexpr Layouts layouts_on(Generation generation) {
 }
 
 Layout layout_of(const Bits& bits, Generation generation) {
+  static constexpr Layouts kGen7 = layouts_on(Generation::kGen7);
   static constexpr Layouts kGen9 = layouts_on(Generation::kGen9);
   static constexpr Layouts kGen12 = layouts_on(Generation::kGen12);
+  if (generation == Generation::kGen7) return kGen7[bits.get(kOpcodeField)];
   return (generation == Generation::kGen9 ? kGen9 : kGen12)[bits.get(kOpcodeField)];
 }
 
 Format format_of(Layout layout, Generation generation) {
+  if (generation == Generation::kGen7) return kGen7Format;
   if (layout == Layout::kTernary)
     return generation == Generation::kGen9 ? kGen9TernaryFormat : kGen12TernaryFormat;
   return generation == Generation::kGen9 ? kGen9Format : kGen12Format;
@@ -87,14 +93,15 @@ std::optional<Type> immediate_type(const Bits& bits, Layout layout, Generation g
   return std::nullopt;
 }
 
-// Gen9 keeps 13 bits with a sign. Gen12 keeps 12: the top of a float, or the bottom of an integer.
+// The others keep 13 bits with a sign. Gen12 keeps 12: the top of a float, or the bottom of an
+// integer.
 uint32_t shrink_immediate(uint32_t value, Type type, Generation generation) {
-  if (generation == Generation::kGen9) return value & 0x1FFF;
+  if (generation != Generation::kGen12) return value & 0x1FFF;
   return type == Type::kF || type == Type::kHF ? value >> 20 : value & 0xFFF;
 }
 
 uint32_t expand_immediate(uint32_t kept, Type type, Generation generation) {
-  if (generation == Generation::kGen9) return sign_extend(kept, 13);
+  if (generation != Generation::kGen12) return sign_extend(kept, 13);
   constexpr uint32_t kTwice = 0x1'0001;
   switch (type) {
     case Type::kF: return kept << 20;
@@ -110,10 +117,13 @@ uint32_t expand_immediate(uint32_t kept, Type type, Generation generation) {
 
 std::optional<uint64_t> compact(const Bits& bits, Generation generation) {
   // A jump is left whole so that its length is known before its distance is. Gen12's math has no
-  // compacted form.
+  // compacted form, and nor have Gen7's three sources.
   const Layout layout = layout_of(bits, generation);
   if (layout == Layout::kBare || layout >= Layout::kSend) return std::nullopt;
   if (generation == Generation::kGen12 && bits.get(kOpcodeField) == info(Opcode::kMath).gen12)
+    return std::nullopt;
+  if (generation == Generation::kGen7 &&
+      (layout == Layout::kTernary || bits.get(kOpcodeField) == info(Opcode::kDim).gen7))
     return std::nullopt;
   Format format = format_of(layout, generation);
   Bits rest = bits;

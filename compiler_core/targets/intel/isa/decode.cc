@@ -18,13 +18,16 @@ constexpr unsigned kSharedFunctionCodes = 0b0001'1110'1111'1101;
 class Decoder {
  public:
   Decoder(const Bits& bits, Generation generation)
-      : bits_(bits), fields_(fields_of(generation)), gen9_(generation == Generation::kGen9) {}
+      : bits_(bits),
+        fields_(fields_of(generation)),
+        gen7_(generation == Generation::kGen7),
+        gen12_(generation == Generation::kGen12) {}
 
   std::optional<Instruction> run() {
     if (!opcode()) return std::nullopt;
     const Layout layout = info(result_.opcode).layout;
     dependency();
-    if (layout != Layout::kBare) controls();
+    if (layout != Layout::kBare) controls(layout);
     switch (layout) {
       case Layout::kBare: break;
       case Layout::kSync: sync(); break;
@@ -56,15 +59,17 @@ class Decoder {
 
   bool opcode() {
     const auto find = [&](unsigned number) {
-      return std::ranges::find(kOpcodes, number, gen9_ ? &OpcodeInfo::gen9 : &OpcodeInfo::gen12);
+      return std::ranges::find(kOpcodes, number, [&](const OpcodeInfo& opcode) {
+        return opcode.number(fields_.generation);
+      });
     };
     const unsigned number = bits_.get(kOpcodeField);
     const auto* found = find(number);
-    const bool split = gen9_ && found == kOpcodes.end();
+    const bool split = fields_.generation == Generation::kGen9 && found == kOpcodes.end();
     if (split) found = find(number - kSplitSendStep);
     if (found == kOpcodes.end()) return false;
     result_.opcode = static_cast<Opcode>(found - kOpcodes.begin());
-    result_.send.legacy = gen9_ && result_.is_send() && !split;
+    result_.send.legacy = !gen12_ && result_.is_send() && !split;
     return !split || result_.is_send();
   }
 
@@ -86,14 +91,22 @@ class Decoder {
     }
   }
 
-  void controls() {
+  Predicate predicate() const {
+    const uint8_t code = byte(fields_.predicate);
+    const bool names_channel = gen7_ && bits_.test(fields_.align16) && code >= 2 && code <= 5;
+    return static_cast<Predicate>(names_channel ? 16 + code : code);
+  }
+
+  void controls(Layout layout) {
     require(byte(fields_.channels) <= 5);
     require(byte(fields_.predicate) <= static_cast<uint8_t>(Predicate::kAll32));
     result_.channels = 1 << byte(fields_.channels);
-    result_.channel_offset = 4 * byte(fields_.channel_offset);
-    result_.predicate = static_cast<Predicate>(byte(fields_.predicate));
+    result_.channel_offset = 4 * bits_.gather(fields_.channel_offset);
+    const bool is_ternary = layout == Layout::kTernary;
+    if (gen7_) result_.align16 = !is_ternary && bits_.test(fields_.align16);
+    result_.predicate = predicate();
     result_.predicate_inverted = bits_.test(fields_.predicate_inverted);
-    result_.flag = static_cast<Flag>(byte(fields_.flag));
+    result_.flag = static_cast<Flag>(byte(is_ternary ? fields_.ternary_flag : fields_.flag));
     result_.no_mask = bits_.test(fields_.no_mask);
     result_.atomic = bits_.test(fields_.atomic);
     result_.switch_thread = bits_.test(fields_.switch_thread);
@@ -130,7 +143,9 @@ class Decoder {
 
   Operand source(const OperandFields& fields) {
     if (bits_.test(fields.immediate)) {
-      const Type own = type(fields_.immediate_types, byte(fields.type));
+      const Type own = result_.opcode == Opcode::kDim
+                           ? Type::kDF
+                           : type(fields_.immediate_types, byte(fields.type));
       if (size_of(own) != 8) return Operand::immediate(own, bits_.get(kImmediateField));
       const auto [high, low] = fields_.wide_immediate;
       return Operand::immediate(own, (uint64_t{bits_.get(high)} << 32) | bits_.get(low));
@@ -156,14 +171,14 @@ class Decoder {
     result_.write_accumulator = bits_.test(fields_.write_accumulator);
     if (layout == Layout::kTernary) {
       result_.condition = function<Condition>(kConditionCodes);
-      return gen9_ ? align16_ternary() : align1_ternary();
+      return gen12_ ? align1_ternary() : align16_ternary();
     }
     result_.align16 = bits_.test(fields_.align16);
     destination();
     const Operand& first = result_.sources[0] = source(fields_.sources[0]);
     if (result_.opcode == Opcode::kMath) {
       result_.math = function<Math>(kMathCodes);
-    } else if (gen9_ || !first.is_immediate() || size_of(first.type) != 8) {
+    } else if (!gen12_ || !first.is_immediate() || size_of(first.type) != 8) {
       result_.condition = function<Condition>(kConditionCodes);
     }
     if (source_count(result_) == 2) result_.sources[1] = source(fields_.sources[1]);
@@ -227,7 +242,7 @@ class Decoder {
   }
 
   void sync() {
-    if (!gen9_) result_.sync = function<Sync>(kSyncCodes);
+    if (gen12_) result_.sync = function<Sync>(kSyncCodes);
     const Operand operand = source(fields_.sources[0]);
     if (!operand.is_null()) result_.sources[0] = operand;
   }
@@ -244,7 +259,8 @@ class Decoder {
     destination();
     result_.sources[0] =
         payload(first.general, first.number).as(type(fields_.register_types, byte(first.type)));
-    message.extended = bits_.gather(kLegacyExtendedFields) << fields_.send.extended_shift;
+    if (!gen7_)
+      message.extended = bits_.gather(kLegacyExtendedFields) << fields_.send.extended_shift;
     message.descriptor_in_address = !bits_.test(fields_.sources[1].immediate);
   }
 
@@ -252,7 +268,7 @@ class Decoder {
     const SendFields& fields = fields_.send;
     Send& message = result_.send;
     result_.destination = payload(fields.destination_general, fields_.destination.number);
-    if (gen9_)
+    if (!gen12_)
       result_.destination.type = type(fields_.register_types, byte(fields_.destination.type));
     result_.sources[0] = payload(fields.first_general, fields_.sources[0].number);
     result_.sources[1] = payload(fields.second_general, fields.second_number);
@@ -275,10 +291,19 @@ class Decoder {
   }
 
   void branch(Layout layout) {
+    if (gen7_ && result_.opcode != Opcode::kJmpi) {
+      const auto distance = [&](Field field) {
+        return kShortJumpBytes * sign_extend(bits_.get(field), field.width);
+      };
+      result_.jip = distance(kShortJipField);
+      if (layout == Layout::kTwoJumps)
+        result_.uip = distance(result_.opcode == Opcode::kElse ? kShortJipField : kShortUipField);
+      return;
+    }
     uint32_t jip = bits_.get(kImmediateField);
     if (result_.opcode == Opcode::kJmpi) {
-      require(bits_.test(fields_.sources[gen9_ ? 1 : 0].immediate));
-      if (gen9_) jip += sizeof(Bits);
+      require(bits_.test(fields_.sources[gen12_ ? 0 : 1].immediate));
+      if (!gen12_) jip += sizeof(Bits);
     }
     result_.jip = static_cast<int32_t>(jip);
     if (layout == Layout::kTwoJumps) result_.uip = static_cast<int32_t>(bits_.get(kUipField));
@@ -287,7 +312,8 @@ class Decoder {
 
   const Bits& bits_;
   const Fields& fields_;
-  bool gen9_;
+  bool gen7_;
+  bool gen12_;
   Instruction result_;
   bool known_ = true;
 };

@@ -38,11 +38,11 @@ class Encoder {
 
   Bits run() {
     const OpcodeInfo& opcode = info(instruction_.opcode);
-    const bool split = kGen9 && instruction_.is_send() && !instruction_.send.legacy;
+    const bool split = !kGen12 && instruction_.is_send() && !instruction_.send.legacy;
     bits_.put(kOpcodeField, opcode.number(kFields.generation) + (split ? kSplitSendStep : 0));
     bits_.put(kFields.dependency, dependency_code(instruction_));
     if (opcode.layout == Layout::kBare) return bits_;
-    controls();
+    controls(opcode.layout);
     switch (opcode.layout) {
       case Layout::kSync: sync(); break;
       case Layout::kSend: send(); break;
@@ -54,7 +54,8 @@ class Encoder {
   }
 
  private:
-  static constexpr bool kGen9 = kFields.generation == Generation::kGen9;
+  static constexpr bool kGen7 = kFields.generation == Generation::kGen7;
+  static constexpr bool kGen12 = kFields.generation == Generation::kGen12;
   static constexpr CodeOfType kRegisterTypes = invert(kFields.register_types);
   static constexpr CodeOfType kImmediateTypes = invert(kFields.immediate_types);
   static constexpr CodeOfType kTernaryTypes = invert(kFields.ternary_types);
@@ -67,12 +68,12 @@ class Encoder {
     put(field, codes[static_cast<size_t>(type)]);
   }
 
-  void controls() {
+  void controls(Layout layout) {
     put(kFields.channels, std::countr_zero(instruction_.channels));
-    put(kFields.channel_offset, instruction_.channel_offset / 4);
+    bits_.scatter(kFields.channel_offset, instruction_.channel_offset / 4);
     put(kFields.predicate, instruction_.predicate);
     put(kFields.predicate_inverted, instruction_.predicate_inverted);
-    put(kFields.flag, instruction_.flag);
+    put(layout == Layout::kTernary ? kFields.ternary_flag : kFields.flag, instruction_.flag);
     put(kFields.no_mask, instruction_.no_mask);
     put(kFields.atomic, instruction_.atomic);
     put(kFields.switch_thread, instruction_.switch_thread);
@@ -83,7 +84,7 @@ class Encoder {
 
   [[gnu::always_inline]] void location(const OperandFields& fields, const Operand& operand) {
     if (operand.file == File::kIndirect) {
-      put(fields.general, kGen9);
+      put(fields.general, !kGen12);
       put(fields.indirect, true);
       put(fields.address_word, operand.number);
       bits_.scatter(fields.displacement, operand.bits);
@@ -104,8 +105,8 @@ class Encoder {
 
   [[gnu::always_inline]] void immediate(const OperandFields& fields, Type type, uint64_t value) {
     put(fields.immediate, true);
-    put(fields.general, kGen9);
-    put(fields.type, kImmediateTypes, type);
+    put(fields.general, !kGen12);
+    put(fields.type, kImmediateTypes, kGen7 && type == Type::kDF ? Type::kF : type);
     if (size_of(type) == 8) return bits_.scatter(kFields.wide_immediate, value);
     const bool repeated = size_of(type) == 2 && !is_packed_vector(type);
     put(kImmediateField, repeated ? value * 0x1'0001 : value);
@@ -130,7 +131,7 @@ class Encoder {
     put(kFields.write_accumulator, instruction_.write_accumulator);
     put(kFields.function, instruction_.condition);
     put(kFields.function, instruction_.math);
-    if (layout == Layout::kTernary) return kGen9 ? align16_ternary() : align1_ternary();
+    if (layout == Layout::kTernary) return kGen12 ? align1_ternary() : align16_ternary();
     destination(instruction_.destination);
     source(kFields.sources[0], instruction_.sources[0]);
     if (source_count(instruction_) == 2) source(kFields.sources[1], instruction_.sources[1]);
@@ -207,11 +208,11 @@ class Encoder {
 
   void sync() {
     const Operand& operand = instruction_.sources[0];
-    if (kGen9) {
-      destination(operand.stride(1));
-    } else {
+    if (kGen12) {
       put(kFields.function, instruction_.sync);
       put(kFields.destination.horizontal, stride_code(1));
+    } else {
+      destination(operand.stride(1));
     }
     if (!operand.is_null()) source(kFields.sources[0], operand);
   }
@@ -222,7 +223,13 @@ class Encoder {
     destination(instruction_.destination.stride(1));
     put(kFields.sources[0].type, kRegisterTypes, instruction_.sources[0].type);
     location(kFields.sources[0], instruction_.sources[0]);
-    bits_.scatter(kLegacyExtendedFields, message.extended >> kFields.send.extended_shift);
+    if (kGen7) {
+      const Operand& payload = instruction_.sources[0];
+      source(kFields.sources[0],
+             instruction_.align16 ? payload.swizzled(Operand::kInOrder) : payload);
+    } else {
+      bits_.scatter(kLegacyExtendedFields, message.extended >> kFields.send.extended_shift);
+    }
     if (message.descriptor_in_address) return location(kSecond, Operand::address(0));
     immediate(kSecond, Type::kUD, message.descriptor);
   }
@@ -234,8 +241,8 @@ class Encoder {
     put(kFields.function, message.function);
     put(kOwn.end_of_thread, message.end_of_thread);
     put(kOwn.serialise, message.serialise);
-    if (kGen9 && message.legacy) return legacy_send();
-    if (kGen9) put(kFields.destination.type, kRegisterTypes, result.type);
+    if (!kGen12 && message.legacy) return legacy_send();
+    if (!kGen12) put(kFields.destination.type, kRegisterTypes, result.type);
     put(kOwn.destination_general, result.is_general());
     put(kFields.destination.number, register_number(result));
     put(kOwn.first_general, instruction_.sources[0].is_general());
@@ -250,18 +257,29 @@ class Encoder {
     bits_.scatter(kOwn.extended, message.extended >> kOwn.extended_shift);
   }
 
+  void short_branch(Layout layout) {
+    const Operand null = Operand::null(Type::kD);
+    destination(null);
+    source(kFields.sources[0], null.scalar());
+    immediate(kFields.sources[1], Type::kD, 0);
+    put(kShortJipField, instruction_.jip / kShortJumpBytes);
+    if (layout == Layout::kTwoJumps && instruction_.opcode != Opcode::kElse)
+      put(kShortUipField, instruction_.uip / kShortJumpBytes);
+  }
+
   void branch(Layout layout) {
+    if (kGen7 && instruction_.opcode != Opcode::kJmpi) return short_branch(layout);
     const bool two = layout == Layout::kTwoJumps;
     auto jip = static_cast<uint32_t>(instruction_.jip);
     put(kFields.write_accumulator, instruction_.branch_control);
     if (two) put(kUipField, instruction_.uip);
-    if (!kGen9) {
+    if (kGen12) {
       put(kFields.sources[0].immediate, true);
       put(kFields.sources[1].immediate, two);
       put(kImmediateField, jip);
       return;
     }
-    // Gen9's jmpi is an addition to the address of the next instruction.
+    // Before Gen12, jmpi is an addition to the address of the next instruction.
     const bool adds = instruction_.opcode == Opcode::kJmpi;
     const Operand pointer = Operand::in(File::kInstructionPointer, 0, Type::kUD);
     destination(adds ? pointer : Operand::null());
@@ -280,6 +298,7 @@ class Encoder {
 }  // namespace
 
 Bits encode(const Instruction& instruction, Generation generation) {
+  if (generation == Generation::kGen7) return Encoder<kGen7Fields>(instruction).run();
   if (generation == Generation::kGen9) return Encoder<kGen9Fields>(instruction).run();
   return Encoder<kGen12Fields>(instruction).run();
 }

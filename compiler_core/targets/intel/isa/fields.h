@@ -17,6 +17,10 @@ inline constexpr Field kOpcodeField = {6, 0};
 inline constexpr Field kCompactedField = bit(29);
 inline constexpr Field kImmediateField = {127, 96};  // Also JIP.
 inline constexpr Field kUipField = {95, 64};
+// Gen7's jumps count 8 bytes.
+inline constexpr Field kShortJipField = {111, 96};
+inline constexpr Field kShortUipField = {127, 112};
+inline constexpr int32_t kShortJumpBytes = 8;
 
 struct OperandFields {
   Field type;
@@ -63,8 +67,8 @@ using TypeCodes = std::array<std::optional<Type>, 16>;
 struct Fields {
   Generation generation;
   Field dependency, align16, no_dependency_clear, no_dependency_check, atomic, switch_thread;
-  Field channel_offset;  // In fours.
-  Field channels, predicate, predicate_inverted, flag, no_mask, saturate;
+  std::array<Field, 2> channel_offset;  // In fours.
+  Field channels, predicate, predicate_inverted, flag, ternary_flag, no_mask, saturate;
   Field function;           // The condition, the math or sync function, or the shared function.
   Field write_accumulator;  // Also the branch control.
   OperandFields destination;
@@ -83,8 +87,9 @@ inline constexpr Fields kGen9Fields = [] {
   return Fields{
     .generation = Generation::kGen9,
     .align16 = bit(8), .no_dependency_clear = bit(9), .no_dependency_check = bit(10),
-    .atomic = bit(14), .switch_thread = bit(15), .channel_offset = {13, 11}, .channels = {23, 21},
-    .predicate = {19, 16}, .predicate_inverted = bit(20), .flag = {33, 32}, .no_mask = bit(34),
+    .atomic = bit(14), .switch_thread = bit(15), .channel_offset = {{{13, 11}}},
+    .channels = {23, 21}, .predicate = {19, 16}, .predicate_inverted = bit(20), .flag = {33, 32},
+    .ternary_flag = {33, 32}, .no_mask = bit(34),
     .saturate = bit(31), .function = {27, 24}, .write_accumulator = bit(28),
     .destination = {
       .type = {40, 37}, .general = bit(35), .number = {60, 53}, .offset = {52, 48},
@@ -121,6 +126,40 @@ inline constexpr Fields kGen9Fields = [] {
     .ternary_types = {kF, kD, kUD, kDF, kHF}};
 }();
 
+// Gen9's, but for where the flag, the files and the types lie, and the narrower indirect addresses.
+inline constexpr Fields kGen7Fields = [] {
+  using enum Type;
+  Fields fields = kGen9Fields;
+  fields.generation = Generation::kGen7;
+  fields.no_mask = bit(9);
+  fields.no_dependency_clear = bit(10);
+  fields.no_dependency_check = bit(11);
+  fields.channel_offset = {{{13, 12}, bit(47)}};
+  fields.flag = {90, 89};
+  fields.ternary_flag = {34, 33};
+  const auto place = [](OperandFields& operand, uint8_t file, uint8_t address) {
+    operand.general = bit(file);
+    operand.immediate = bit(file + 1);
+    operand.type = Field(file + 4, file + 2);
+    operand.address_word = Field(address + 12, address + 10);
+    operand.displacement = {Field(address + 9, address)};
+  };
+  place(fields.destination, 32, 48);
+  place(fields.sources[0], 37, 64);
+  place(fields.sources[1], 42, 96);
+  fields.ternary_destination.type = {45, 44};
+  fields.ternary_sources[0].type = {43, 42};
+  for (uint8_t at = 36; OperandFields& source : fields.ternary_sources) {
+    source.absolute = bit(at++);
+    source.negate = bit(at++);
+    source.half_float = {};
+  }
+  fields.register_types = {kUD, kD, kUW, kW, kUB, kB, kDF, kF};
+  fields.immediate_types = {kUD, kD, kUW, kW, kUV, kVF, kV, kF};
+  fields.ternary_types = {kF, kD, kUD, kDF};
+  return fields;
+}();
+
 // Gen9's send has two operands like any other's, and the top of its extended descriptor in these.
 inline constexpr std::array<Field, 4> kLegacyExtendedFields = {
     {{94, 91}, {88, 85}, {83, 80}, {67, 64}}};
@@ -131,8 +170,9 @@ inline constexpr Fields kGen12Fields = [] {
   constexpr std::nullopt_t kNone = std::nullopt;
   return Fields{
     .generation = Generation::kGen12,
-    .dependency = {15, 8}, .atomic = bit(32), .channel_offset = {21, 19}, .channels = {18, 16},
-    .predicate = {27, 24}, .predicate_inverted = bit(28), .flag = {23, 22}, .no_mask = bit(31),
+    .dependency = {15, 8}, .atomic = bit(32), .channel_offset = {{{21, 19}}}, .channels = {18, 16},
+    .predicate = {27, 24}, .predicate_inverted = bit(28), .flag = {23, 22},
+    .ternary_flag = {23, 22}, .no_mask = bit(31),
     .saturate = bit(34), .function = {95, 92}, .write_accumulator = bit(33),
     .destination = {
       .type = {39, 36}, .general = bit(50), .number = {63, 56}, .offset = {55, 51},
@@ -176,6 +216,7 @@ inline constexpr Fields kGen12Fields = [] {
 // clang-format on
 
 constexpr const Fields& fields_of(Generation generation) {
+  if (generation == Generation::kGen7) return kGen7Fields;
   return generation == Generation::kGen9 ? kGen9Fields : kGen12Fields;
 }
 

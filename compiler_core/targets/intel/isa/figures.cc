@@ -1,6 +1,7 @@
 #include "compiler_core/targets/intel/isa/figures.h"
 
 #include <algorithm>
+#include <bit>
 #include <bitset>
 #include <optional>
 
@@ -13,8 +14,9 @@ namespace {
 using PerUnit = std::array<double, kUnits.size()>;
 
 // What one subslice finishes in a cycle, in the order of kUnits: 32-bit results for the first two,
-// bytes for the next two, and samples. Gen9's has 8 EUs, and Gen12's dual subslice 16. An EU's FPUs
-// give 8 results, and its extended math 2. docs/intel.md says how sure each is.
+// bytes for the next two, and samples. Gen7's has 10 EUs, Gen9's 8, and Gen12's dual subslice 16.
+// An EU's FPUs give 8 results, and its extended math 2. docs/intel.md says how sure each is.
+constexpr PerUnit kGen7Rates = {80, 20, 64, 64, 4};
 constexpr PerUnit kGen9Rates = {64, 16, 64, 64, 4};
 constexpr PerUnit kGen12Rates = {128, 32, 128, 128, 8};
 
@@ -38,9 +40,10 @@ std::optional<Unit> unit_of(const Instruction& instruction) {
 unsigned work(const Instruction& instruction, Unit unit) {
   const unsigned channels = instruction.channels;
   const Send& send = instruction.send;
-  if (unit == Unit::kSampler) return channels;
+  if (unit == Unit::kSampler) return instruction.align16 ? channels / 4 : channels;
   if (unit == Unit::kExtendedMath)
-    return std::max(channels, 2U) * (source_count(instruction) == 2 ? 2 : 1);
+    return std::max(channels * std::popcount<unsigned>(instruction.write_mask) / 4, 2U) *
+           (source_count(instruction) == 2 ? 2 : 1);
   if (unit != Unit::kFpu)
     return kRegisterBytes * (send.first_length() + send.second_length() + send.response_length());
   unsigned bytes = size_of(instruction.destination.type);
@@ -72,7 +75,9 @@ Figures measure(std::span<const Instruction> program, Generation generation, uns
     if (const auto unit = unit_of(instruction))
       totals.at(static_cast<size_t>(*unit)) += work(instruction, *unit);
   }
-  const PerUnit& rates = generation == Generation::kGen9 ? kGen9Rates : kGen12Rates;
+  const PerUnit& rates = generation == Generation::kGen7   ? kGen7Rates
+                         : generation == Generation::kGen9 ? kGen9Rates
+                                                           : kGen12Rates;
   for (size_t unit = 0; unit < kUnits.size(); ++unit)
     figures.unit_cycles.at(unit) = static_cast<double>(totals.at(unit)) / rates.at(unit) / width;
   figures.registers = registers.count();

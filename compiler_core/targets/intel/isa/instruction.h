@@ -1,11 +1,12 @@
-// One Gen9 or Gen12 instruction in decoded form: what expansion builds and the simulator executes.
+// One instruction in decoded form: what expansion builds and the simulator executes.
 //
 //   Instruction(Opcode::kAdd, 16).to(grf(4, kF)).from(grf(6, kF), Operand::f(1)).saturated()
 //   Instruction(Opcode::kCmp, 8).to(Operand::null(kF)).from(a, b).with(Condition::kLess, Flag::k00)
 //   Instruction(Opcode::kSend, 16).to(grf(4)).from(grf(2)).with(describe(message, lengths))
 //
-// The form is the same for both generations. Gen9 encodes three sources in Align16 and has separate
-// opcodes for split sends, and the encoder sees to both. Building checks nothing: rules.h does.
+// The form is the same for all generations. Before Gen12 three sources are encoded in Align16, and
+// Gen9 has separate opcodes for split sends; the encoder sees to both. Building checks nothing:
+// rules.h does.
 
 #pragma once
 
@@ -17,6 +18,7 @@
 namespace kiln::intel {
 
 enum class Generation : uint8_t {
+  kGen7 = 7,    // Haswell, which is Gen7.5.
   kGen9 = 9,    // Skylake.
   kGen12 = 12,  // Tiger Lake.
 };
@@ -33,7 +35,9 @@ enum class Predicate : uint8_t {
   // clang-format off
   kNone, kNormal,
   kAnyVertical, kAllVertical,  // Its own bit in f0 and in f1.
-  kAny2, kAll2, kAny4, kAll4, kAny8, kAll8, kAny16, kAll16, kAny32, kAll32
+  kAny2, kAll2, kAny4, kAll4, kAny8, kAll8, kAny16, kAll16, kAny32, kAll32,
+  // Align16: one bit decides all four of its group. They reuse the numbers from 2 to 5.
+  kX = 18, kY, kZ, kW
   // clang-format on
 };
 
@@ -103,7 +107,7 @@ struct Send {
   SharedFunction function = SharedFunction::kNull;
   bool end_of_thread : 1 = false;
   bool descriptor_in_address : 1 = false;  // The hardware reads a0.0:ud.
-  bool legacy : 1 = false;                // Gen9: it is send, which has one payload, and not sends.
+  bool legacy : 1 = false;                // It has one payload: always on Gen7, and never on Gen12.
   bool serialise : 1 = false;             // Gen12: it is not joined with the fused thread's.
   uint8_t extended_address = kImmediate;  // Or the dword of a0 that the hardware reads.
 
@@ -155,9 +159,9 @@ struct Instruction {
   bool saturate : 1 = false;
   bool write_accumulator : 1 = false;  // AccWrEn, which mach, addc and subb need.
   bool branch_control : 1 = false;     // A goto jumps back, or an else's JIP is before its endif.
-  bool align16 : 1 = false;            // Gen9. Never set for three sources, where it is implied.
+  bool align16 : 1 = false;            // Before Gen12. Never set for three sources, which imply it.
   bool atomic : 1 = false;             // No other thread runs before the next instruction.
-  bool switch_thread : 1 = false;      // Gen9, as are the next two.
+  bool switch_thread : 1 = false;      // Before Gen12, as are the next two.
   bool no_dependency_clear : 1 = false;
   bool no_dependency_check : 1 = false;
   Send send;

@@ -140,7 +140,7 @@ void fields(auto& io, SamplerMessage& message) {
   io.value({11, 8}, message.sampler);
   io.value({16, 12}, message.op);
   io.require(((kOps >> static_cast<unsigned>(message.op)) & 1) != 0);
-  io.choice({18, 17}, message.channels, {{8, 1}, {16, 2}});
+  io.choice({18, 17}, message.channels, {{kSimd4x2, 0}, {8, 1}, {16, 2}});
   io.value(bit(29), message.half_parameters);
   io.value(bit(30), message.half_results);
 }
@@ -149,7 +149,7 @@ void fields(auto& io, UntypedAccess& message) {
   io.function(SharedFunction::kDataCache1);
   io.value(kSurfaceField, message.surface);
   components(io, message.components);
-  io.choice({13, 12}, message.channels, {{8, 2}, {16, 1}});
+  io.choice({13, 12}, message.channels, {{kSimd4x2, 0}, {8, 2}, {16, 1}});
   io.constant({16, 14}, 1);
   io.value(bit(17), message.direction);
   io.value(bit(18), message.addressing);
@@ -285,6 +285,13 @@ void fields(auto& io, UrbAccess& message) {
   io.value(bit(17), message.per_channel_offsets);
 }
 
+void fields(auto& io, VertexWrite& message) {
+  io.function(SharedFunction::kUrb);
+  io.value({13, 3}, message.offset);
+  io.constant(bit(14), 1);  // The vertices are interleaved.
+  io.value(bit(15), message.complete);
+}
+
 void fields(auto& io, RenderTargetWrite& message) {
   io.function(SharedFunction::kRenderCache);
   io.value(kSurfaceField, message.surface);
@@ -330,16 +337,33 @@ void fields(auto& io, EndThread& message) {
   io.value(bit(4), message.keep_urb_handle);
 }
 
+template <typename Kind>
+bool exists_on(Generation generation, const Kind& message) {
+  const bool is_gen7 = generation == Generation::kGen7;
+  if constexpr (requires { message.addressing; }) {
+    if (is_gen7 && message.addressing == kA64) return false;
+  }
+  if constexpr (requires { message.channels; }) {
+    if (!is_gen7 && message.channels == kSimd4x2) return false;
+  }
+  if constexpr (std::is_same_v<Kind, SamplerMessage>) {
+    if (is_gen7 && message.op >= SamplerOp::kSampleLodZero &&
+        message.op <= SamplerOp::kLoadMultisampleWide)
+      return false;
+  }
+  return is_gen7 ? !std::is_same_v<Kind, UrbAccess> : !std::is_same_v<Kind, VertexWrite>;
+}
+
 template <size_t kIndex = 0>
-std::optional<Message> parse_from(const Send& send) {
+std::optional<Message> parse_from(const Send& send, Generation generation) {
   if constexpr (kIndex == std::variant_size_v<Message>) {
     return std::nullopt;
   } else {
     std::variant_alternative_t<kIndex, Message> message;
     Parser parser(send);
     fields(parser, message);
-    if (parser.matches()) return message;
-    return parse_from<kIndex + 1>(send);
+    if (parser.matches() && exists_on(generation, message)) return message;
+    return parse_from<kIndex + 1>(send, generation);
   }
 }
 
@@ -355,6 +379,8 @@ Send describe(const Message& message, const Lengths& lengths) {
   return builder.send();
 }
 
-std::optional<Message> parse_message(const Send& send) { return parse_from(send); }
+std::optional<Message> parse_message(const Send& send, Generation generation) {
+  return parse_from(send, generation);
+}
 
 }  // namespace kiln::intel

@@ -24,6 +24,10 @@ inline constexpr SurfaceIndex kStatelessNonCoherent = 253;
 inline constexpr SurfaceIndex kSharedLocalMemory = 254;
 inline constexpr SurfaceIndex kStateless = 255;
 
+// As the channels of a Gen7 message: two vertices. Each has half of a register, for four parameters
+// or components.
+inline constexpr uint8_t kSimd4x2 = 2;
+
 // Where a bindless surface's state lies in its heap, in bytes, is in the extended descriptor.
 constexpr uint32_t bindless_offset(const Send& send) { return (send.extended >> 12) * 64; }
 constexpr uint32_t bindless_handle(uint32_t state_offset) { return (state_offset / 64) << 12; }
@@ -33,12 +37,12 @@ constexpr uint32_t bindless_handle(uint32_t state_offset) { return (state_offset
 enum class SamplerOp : uint8_t {
   kSample,                       // u v r ai mlod
   kSampleBias,                   // bias u v r ai mlod
-  kSampleLod,                    // lod u v r ai
+  kSampleLod,                    // lod u v r ai; in SIMD4x2, u v r ai lod
   kSampleCompare,                // ref u v r ai mlod
   kSampleGradients,              // u dudx dudy v dvdx dvdy r drdx drdy ai mlod; SIMD8 only
   kSampleBiasCompare,            // ref bias u v r ai
   kSampleLodCompare,             // ref lod u v r ai
-  kLoad,                         // u v lod r
+  kLoad,                         // u v lod r; on Gen7 u lod v r, or in SIMD4x2 u v r lod
   kGather,                       // u v r ai
   kQueryLod,                     // u v r ai
   kQuerySize,                    // lod
@@ -61,7 +65,7 @@ struct SamplerMessage {
   SamplerOp op = SamplerOp::kSample;
   SurfaceIndex surface = 0;
   uint8_t sampler = 0;           // 0 to 15.
-  uint8_t channels = 8;          // 8 or 16.
+  uint8_t channels = 8;          // 8, 16 or kSimd4x2.
   bool half_parameters = false;  // Gen12.
   bool half_results = false;
   bool operator==(const SamplerMessage&) const = default;
@@ -76,7 +80,7 @@ struct UntypedAccess {
   Direction direction = Direction::kRead;
   Addressing addressing = Addressing::kSurface;
   SurfaceIndex surface = 0;
-  uint8_t channels = 8;    // 8 or 16.
+  uint8_t channels = 8;    // 8, 16 or kSimd4x2.
   uint8_t components = 1;  // A bit for each that is moved. A write's start at bit 0, with no gap.
   bool operator==(const UntypedAccess&) const = default;
 };
@@ -195,6 +199,17 @@ struct UrbAccess {
   bool operator==(const UrbAccess&) const = default;
 };
 
+// Gen7's write to the URB, for two vertices. Payload: r0, with a bit for each channel in bits 15:8
+// of dword 5, and then an even number of slots, a register each.
+struct VertexWrite {
+  static constexpr uint32_t kMaskWord = 5;
+  static constexpr uint32_t kAllChannels = 0xff00;
+
+  uint16_t offset = 0;    // In pairs of slots.
+  bool complete = false;  // No more will be written.
+  bool operator==(const VertexWrite&) const = default;
+};
+
 enum class ColourLayout : uint8_t {
   kSimd16,
   kSimd16Replicated,
@@ -259,8 +274,8 @@ struct EndThread {
 
 using Message =
     std::variant<SamplerMessage, UntypedAccess, ScatteredAccess, BlockAccess, ScratchAccess,
-                 TypedAccess, UntypedAtomic, TypedAtomic, Fence, UrbAccess, RenderTargetWrite,
-                 RenderTargetRead, PixelInterpolation, Barrier, EndThread>;
+                 TypedAccess, UntypedAtomic, TypedAtomic, Fence, UrbAccess, VertexWrite,
+                 RenderTargetWrite, RenderTargetRead, PixelInterpolation, Barrier, EndThread>;
 
 // In registers.
 struct Lengths {
@@ -275,6 +290,6 @@ struct Lengths {
 Send describe(const Message& message, const Lengths& lengths);
 
 // Empty if the descriptor is none of the above, or has any other bit set.
-std::optional<Message> parse_message(const Send& send);
+std::optional<Message> parse_message(const Send& send, Generation generation);
 
 }  // namespace kiln::intel

@@ -82,13 +82,13 @@ struct Operand {
 
   File file = File::kNull;
   Type type : 6 = Type::kUD;
-  bool negate : 1 = false;  // For and, or, xor and not, this inverts the bits.
+  bool negate : 1 = false;  // After Gen7, for and, or, xor and not, this inverts the bits.
   bool absolute : 1 = false;
   uint8_t number = 0;  // The register. If indirect, the first word of a0 that holds an address.
   uint8_t offset = 0;  // In bytes, within the register.
   Region region;
-  // Align16 only, which Gen9 has and Kiln's code does not ask for. In each four channels, channel i
-  // of a source reads the element that bits 2i and 2i + 1 name.
+  // Align16 only. In each four channels, channel i of a source reads the element that bits 2i and
+  // 2i + 1 name.
   uint8_t swizzle = kInOrder;
   uint64_t bits = 0;  // An immediate, extended with zeros; or see displacement().
 
@@ -165,6 +165,12 @@ struct Operand {
   }
   constexpr Operand element(unsigned index) const { return advanced(index * size_of(type)); }
   constexpr Operand scalar(unsigned index = 0) const { return element(index).stride(0); }
+  // For Align16. With a `vertical` of 0, both groups of four channels read the same elements.
+  constexpr Operand swizzled(uint8_t order, uint8_t vertical = 4) const {
+    Operand result = with({vertical, 4, 1});
+    result.swizzle = order;
+    return result;
+  }
   constexpr Operand negated() const {
     Operand result = *this;
     result.negate = !negate;

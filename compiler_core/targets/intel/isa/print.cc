@@ -24,6 +24,7 @@ constexpr Names kFiles = {"null", "a",  "acc", "f",  "ce",  "msg", "sp",
 constexpr Names kPredicates = {"",        "",        ".anyv",   ".allv",  ".any2h",
                                ".all2h",  ".any4h",  ".all4h",  ".any8h", ".all8h",
                                ".any16h", ".all16h", ".any32h", ".all32h"};
+constexpr Names kChannelPredicates = {"", "", ".x", ".y", ".z", ".w"};
 constexpr Names kConditions = {"", "eq", "ne", "gt", "ge", "lt", "le", "", "ov", "un"};
 constexpr Names kMath = {"",    "inv", "log",  "exp", "sqt",  "rsqt", "sin",
                          "cos", "",    "fdiv", "pow", "idiv", "iqot", "irem"};
@@ -113,7 +114,8 @@ class Printer {
   Printer(const Instruction& instruction, Generation generation)
       : instruction_(instruction),
         opcode_(info(instruction.opcode)),
-        gen9_(generation == Generation::kGen9) {}
+        gen7_(generation == Generation::kGen7),
+        gen12_(generation == Generation::kGen12) {}
 
   std::string run(Form form) {
     text_ = prefix();
@@ -144,9 +146,12 @@ class Printer {
   std::string prefix() const {
     std::string inside = instruction_.no_mask ? "W" : "";
     if (instruction_.predicate != Predicate::kNone) {
-      inside += std::string(instruction_.no_mask ? "&" : "") +
-                (instruction_.predicate_inverted ? "~" : "") + flag_name(instruction_.flag) +
-                name(kPredicates, instruction_.predicate);
+      inside +=
+          std::string(instruction_.no_mask ? "&" : "") +
+          (instruction_.predicate_inverted ? "~" : "") + flag_name(instruction_.flag) +
+          (instruction_.predicate < Predicate::kX
+               ? name(kPredicates, instruction_.predicate)
+               : name(kChannelPredicates, static_cast<unsigned>(instruction_.predicate) % 16));
     }
     return inside.empty() ? "" : "(" + inside + ")";
   }
@@ -156,19 +161,20 @@ class Printer {
     if (instruction_.opcode == Opcode::kMath) return stem + "." + name(kMath, instruction_.math);
     if (instruction_.opcode == Opcode::kSync) return stem + "." + name(kSync, instruction_.sync);
     if (!instruction_.is_send()) return instruction_.branch_control ? stem + ".b" : stem;
-    if (!gen9_) return stem + "." + name(kSharedFunctions, instruction_.send.function);
+    if (gen12_) return stem + "." + name(kSharedFunctions, instruction_.send.function);
     return instruction_.send.legacy ? stem : "sends" + stem.substr(4);
   }
 
   // iga64 shows Gen9's three sources as if they were Align1.
   std::string ternary_region(const Region& region, unsigned index) const {
     if (index == 2) return to_string(region.step());
-    if (gen9_) return region.is_scalar() ? "0;0" : "2;1";
+    if (!gen12_) return region.is_scalar() ? "0;0" : "2;1";
     return to_string(region.vertical) + ";" + to_string(region.horizontal);
   }
 
   std::string region(const Operand& source, unsigned index) const {
     const auto [vertical, width, horizontal] = source.region;
+    if (opcode_.layout == Layout::kTernary && gen7_) return source.region.is_scalar() ? "0" : "4";
     if (opcode_.layout == Layout::kTernary) return ternary_region(source.region, index);
     if (instruction_.align16) return to_string(vertical);
     const std::string row = to_string(width) + "," + to_string(horizontal);
@@ -179,7 +185,7 @@ class Printer {
     const Operand& own = instruction_.sources[index];
     if (own.is_immediate()) return immediate(own) + type_suffix(own);
     std::string text;
-    if (own.negate) text += opcode_.has(OpcodeInfo::kInverts) ? "~" : "-";
+    if (own.negate) text += opcode_.has(OpcodeInfo::kInverts) && !gen7_ ? "~" : "-";
     if (own.absolute) text += "(abs)";
     text += location(own) + "<" + region(own, index) + ">";
     if (own.swizzle != Operand::kInOrder && !own.region.is_scalar()) {
@@ -219,12 +225,12 @@ class Printer {
       return (own.file < File::kIndirect ? register_name(own) : "?") +
              (typed ? type_suffix(own) : "");
     };
-    std::string text = payload(instruction_.destination, gen9_ && !send.legacy) + " " +
+    std::string text = payload(instruction_.destination, !gen12_ && !send.legacy) + " " +
                        payload(instruction_.sources[0], false);
     if (!send.legacy) text += " " + payload(instruction_.sources[1], false);
     operand(text);
     uint32_t extended = send.extended;
-    if (gen9_) extended |= static_cast<uint32_t>(send.function) | (send.end_of_thread ? 32 : 0);
+    if (!gen12_) extended |= static_cast<uint32_t>(send.function) | (send.end_of_thread ? 32 : 0);
     operand(send.extended_in_address() ? "a0." + to_string(send.extended_address) : hex(extended));
     operand(send.descriptor_in_address ? "a0.0" : hex(send.descriptor, 8));
   }
@@ -251,7 +257,8 @@ class Printer {
 
   const Instruction& instruction_;
   const OpcodeInfo& opcode_;
-  bool gen9_;
+  bool gen7_;
+  bool gen12_;
   std::string text_;
   size_t operands_ = 0;
 };

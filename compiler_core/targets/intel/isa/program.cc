@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <cstring>
 
 #include "compiler_core/support/refusal.h"
@@ -51,6 +52,8 @@ std::vector<uint8_t> assemble(std::span<const Instruction> program, Generation g
     for_each_jump(branch, [&](int32_t& jump) {
       if (static_cast<size_t>(jump) > program.size()) internal_error("a jump leaves the program");
       jump = static_cast<int32_t>(offsets[jump] - offsets[i]);
+      if (generation == Generation::kGen7 && std::abs(jump) > INT16_MAX * kShortJumpBytes)
+        refuse_over_limit("a branch spans over 256 KiB of code, which is Haswell's limit");
     });
     const Bits bits = encode(branch, generation);
     std::memcpy(&code[offsets[i]], &bits, sizeof(bits));
@@ -78,8 +81,8 @@ DecodedProgram decode_program(std::span<const uint8_t> code, Generation generati
       fail(offset, size > rest.size() ? "is cut short" : "is unknown");
       break;
     }
-    // Gen9's jmpi counts from its own end.
-    if (generation == Generation::kGen9 && instruction->opcode == Opcode::kJmpi && compacted)
+    // Before Gen12, jmpi counts from its own end.
+    if (generation != Generation::kGen12 && instruction->opcode == Opcode::kJmpi && compacted)
       instruction->jip -= kCompactedBytes;
     program.instructions.push_back(*instruction);
     program.offsets.push_back(offset + size);

@@ -123,6 +123,8 @@ std::optional<uint64_t> compact_retyped(const Instruction& instruction, Generati
   if (const auto word = compact_if_legal(instruction, generation)) return word;
   const unsigned count = source_count(instruction);
   if (count > 2 || touches_accumulator(instruction)) return std::nullopt;
+  // Gen7 reads only the low word of the second factor.
+  if (generation == Generation::kGen7 && instruction.opcode == Opcode::kMul) return std::nullopt;
   const std::array<Meaning, 3> meaning = meanings(instruction);
   for (const auto& types : kFavouredTypes) {
     Instruction other = instruction;

@@ -35,24 +35,30 @@ class InstructionChecker : public Checker {
     forbid(uses_flag && static_cast<unsigned>(instruction_.flag) % 2 == 1 && first + channels_ > 16,
            "the channels run past the end of the flag register");
     forbid(conditional() && !opcode_.has(OpcodeInfo::kConditional), "it takes no condition");
-    forbid(instruction_.saturate && !opcode_.has(OpcodeInfo::kSaturates), "it cannot saturate");
+    forbid(instruction_.saturate && !opcode_.has(OpcodeInfo::kSaturates) &&
+               !(gen7_ && is(Opcode::kFrc)),
+           "it cannot saturate");
     forbid(instruction_.write_accumulator && (!opcode_.is_alu() || is(Opcode::kMath)),
            "it cannot write the accumulator");
     forbid(instruction_.branch_control && !opcode_.has(OpcodeInfo::kBranchControl),
            "it has no branch control");
-    const bool align16 = instruction_.align16 || (gen9_ && opcode_.layout == Layout::kTernary);
-    forbid(align16 && instruction_.predicate > Predicate::kNormal,
+    const bool align16 = instruction_.align16 || (!gen12_ && opcode_.layout == Layout::kTernary);
+    const Predicate predicate = instruction_.predicate;
+    forbid(align16 && predicate > Predicate::kNormal && !(gen7_ && group_size(predicate) == 4),
            "Align16, and so Gen9's three sources, cannot test groups of channels");
+    forbid(predicate >= Predicate::kX && !align16, "only Align16 tests one channel of four");
+    forbid(gen7_ && instruction_.branch_control, "Gen7 has no branch control");
     require(is(Opcode::kMath) == (instruction_.math != Math::kNone),
             "math has a function, and nothing else has");
-    forbid(!gen9_ && (instruction_.align16 || instruction_.switch_thread ||
+    forbid(gen12_ && (instruction_.align16 || instruction_.switch_thread ||
                       instruction_.no_dependency_check || instruction_.no_dependency_clear),
            "Gen12 has no Align16, Switch or dependency control");
   }
 
   void scoreboard() {
     const auto [distance, use, token] = instruction_.dependency;
-    if (gen9_) return require(distance == 0 && use == TokenUse::kNone, "Gen9 has no scoreboard");
+    if (!gen12_)
+      return require(distance == 0 && use == TokenUse::kNone, "only Gen12 has a scoreboard");
     const bool unordered = is_unordered(instruction_);
     require(distance <= kMaxDistance && token < kTokenCount, "a distance or a token is too large");
     forbid(use == TokenUse::kSet && !unordered, "only send and math take a token");
@@ -81,15 +87,17 @@ class InstructionChecker : public Checker {
     if (message.extended_in_address()) {
       require(message.extended_address < 8, "a0 has eight dwords");
     } else {
-      require((message.extended & (gen9_ ? 0xFC3F : 0x3F)) == 0,
+      require((message.extended & (gen12_ ? 0x3F : 0xFC3F)) == 0,
               "the extended descriptor has bits that only a0 can give");
     }
-    forbid(gen9_ && !message.descriptor_in_address && message.descriptor >> 31 != 0,
+    forbid(!gen12_ && !message.descriptor_in_address && message.descriptor >> 31 != 0,
            "on Gen9 a descriptor has 31 bits");
+    forbid(gen7_ && (!message.legacy || message.extended != 0),
+           "on Gen7 a message has one payload and one descriptor");
     if (message.legacy) {
-      require(gen9_ && sources_[1].is_null() && !message.extended_in_address(),
-              "only Gen9 has the old form of send, with one payload");
-      forbid(response.end == kGeneralBytes && response.overlaps(first),
+      require(!gen12_ && sources_[1].is_null() && !message.extended_in_address(),
+              "the old form of send has one payload, and is gone from Gen12");
+      forbid(!gen7_ && response.end == kGeneralBytes && response.overlaps(first),
              "a response that overlaps its payload must not reach r127");
     }
     if (!message.end_of_thread) return;

@@ -28,18 +28,20 @@ struct OpcodeInfo {
     kConditional = 1 << 2,
     kIntegers = 1 << 3,  // Only.
     kFloats = 1 << 4,    // Only.
-    kInverts = 1 << 5,   // To negate a source is to invert its bits.
+    kInverts = 1 << 5,   // After Gen7, to negate a source is to invert its bits.
     kSelects = 1 << 6,   // Its condition chooses a source, and writes no flag.
     kReadsAccumulator = 1 << 7,
     kWritesAccumulator = 1 << 8,
     kBranchControl = 1 << 9,
     kCommutes = 1 << 10,  // Its last two sources, if they have one type.
+    kDots = 1 << 11,
     kArithmetic = kModifiers | kSaturates | kConditional,
     kLogic = kInverts | kConditional | kIntegers,
   };
   static constexpr uint8_t kNo = 0xFF;
 
   std::string_view mnemonic;
+  uint8_t gen7;
   uint8_t gen9;
   uint8_t gen12;
   Layout layout;
@@ -47,6 +49,7 @@ struct OpcodeInfo {
 
   constexpr bool has(Trait trait) const { return (traits & trait) != 0; }
   constexpr uint8_t number(Generation generation) const {
+    if (generation == Generation::kGen7) return gen7;
     return generation == Generation::kGen9 ? gen9 : gen12;
   }
   constexpr bool exists_on(Generation generation) const { return number(generation) != kNo; }
@@ -58,8 +61,8 @@ inline constexpr auto kOpcodes = [] {
   using enum OpcodeInfo::Trait;
   constexpr uint8_t kNo = OpcodeInfo::kNo;
   return std::to_array<OpcodeInfo>({
-#define KILN_INTEL_OP(enumerator, mnemonic, gen9, gen12, layout, traits) \
-  {mnemonic, gen9, gen12, Layout::layout, traits},
+#define KILN_INTEL_OP(enumerator, mnemonic, gen7, gen9, gen12, layout, traits) \
+  {mnemonic, gen7, gen9, gen12, Layout::layout, traits},
 #include "compiler_core/targets/intel/isa/opcodes.def"
   });
 }();
@@ -85,8 +88,9 @@ constexpr bool has_destination(const Instruction& instruction) {
 constexpr bool is_dword_integer(Type type) { return type == Type::kD || type == Type::kUD; }
 constexpr bool is_accumulator(const Operand& operand) { return operand.file == File::kAccumulator; }
 
-// How many bits of the flag decide each channel.
+// How many bits of the flag may decide each channel.
 constexpr unsigned group_size(Predicate predicate) {
+  if (predicate >= Predicate::kX) return 4;
   return predicate < Predicate::kAny2 ? 1 : 1U << (static_cast<unsigned>(predicate) / 2 - 1);
 }
 

@@ -284,6 +284,23 @@ void evaluate_plane(RunningThread& thread, const Step& step, uint32_t enabled) {
   operands.write(u);
 }
 
+// Of each four channels.
+void dot_product(RunningThread& thread, const Step& step, uint32_t enabled) {
+  const Operands operands(thread, step, enabled);
+  const Opcode opcode = step.instruction.opcode;
+  const unsigned count = opcode == Opcode::kDp4 ? 4 : opcode == Opcode::kDp2 ? 2 : 3;
+  Reals a;
+  Reals b;
+  operands.read(step.sources[0], a);
+  operands.read(step.sources[1], b);
+  for (unsigned first = 0; first < operands.channels(); first += 4) {
+    double sum = a[first] * b[first];
+    for (unsigned i = first + 1; i < first + count; ++i) sum += a[i] * b[i];
+    std::fill_n(&a[first], 4, opcode == Opcode::kDph ? sum + b[first + 3] : sum);
+  }
+  operands.write(a);
+}
+
 Handler math_handler(Math function) {
   switch (function) {
     case Math::kInverse: return kReal<[](C, double a) { return 1 / a; }>;
@@ -301,6 +318,13 @@ Handler math_handler(Math function) {
 
 Handler float_handler(const Instruction& instruction) {
   switch (instruction.opcode) {
+    case Opcode::kDp4:
+    case Opcode::kDph:
+    case Opcode::kDp3:
+    case Opcode::kDp2: return dot_product;
+    case Opcode::kF32to16:
+    case Opcode::kF16to32:
+    case Opcode::kDim:
     case Opcode::kMov: return kReal<[](C, double a) { return a; }>;
     case Opcode::kSel:
       if (instruction.condition == Condition::kLess) {

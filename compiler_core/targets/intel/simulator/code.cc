@@ -190,7 +190,17 @@ void note_usage(Step& step) {
   if (has_floats) step.usage.reads.add_registers(kControlRegister, 1);
 }
 
-void prepare_alu(Step& step) {
+// Where Gen7's operands are not quite of the types that they name.
+void retype_for_gen7(Step& step) {
+  const Opcode opcode = step.instruction.opcode;
+  if (opcode == Opcode::kF16to32) step.sources[0].type = Type::kHF;
+  if (opcode == Opcode::kF32to16) step.destination.type = Type::kHF;
+  // A product takes only the low word of its second factor.
+  if (opcode == Opcode::kMul && is_dword_integer(step.sources[1].type))
+    step.sources[1].type = Type::kUW;
+}
+
+void prepare_alu(Step& step, Generation generation) {
   const Instruction& instruction = step.instruction;
   const OpcodeInfo& opcode = info(instruction.opcode);
   step.destination = locate_destination(instruction, instruction.destination);
@@ -199,6 +209,7 @@ void prepare_alu(Step& step) {
     step.execution_bits =
         std::max<unsigned>(step.execution_bits, 8 * size_of(step.sources[i].type));
   }
+  if (generation == Generation::kGen7) retype_for_gen7(step);
   if (instruction.opcode == Opcode::kLine || instruction.opcode == Opcode::kPln) locate_plane(step);
   if (instruction.write_accumulator || opcode.has(OpcodeInfo::kReadsAccumulator)) {
     Operand implied = instruction.destination;
@@ -209,7 +220,7 @@ void prepare_alu(Step& step) {
   step.is_predicate_a_mask &= instruction.opcode != Opcode::kSel;
   step.writes_flag = instruction.condition != Condition::kNone && !opcode.has(OpcodeInfo::kSelects);
   step.keeps_halves =
-      instruction.opcode == Opcode::kMath ||
+      generation == Generation::kGen7 || instruction.opcode == Opcode::kMath ||
       (instruction.opcode == Opcode::kMov && step.destination.type != step.sources[0].type);
   check_halves(step);
   copy_floats_as_bits(step);
@@ -217,12 +228,12 @@ void prepare_alu(Step& step) {
   step.run = alu_handler(step);
 }
 
-void prepare_send(Step& step) {
+void prepare_send(Step& step, Generation generation) {
   const Send& send = step.instruction.send;
   step.is_indirect = send.descriptor_in_address || send.extended_in_address();
   if (!step.is_indirect) {
     step.usage.add_message(step.instruction, send);
-    step.message = parse_message(send);
+    step.message = parse_message(send, generation);
   }
   step.run = run_send;
 }
@@ -287,9 +298,9 @@ Code::Code(Generation generation, std::string_view bytes) : generation_(generati
       if (const auto rule = broken_rule(instruction, generation))
         internal_error(std::string(*rule));
       if (info(instruction.opcode).is_alu()) {
-        prepare_alu(step);
+        prepare_alu(step, generation);
       } else if (instruction.is_send()) {
-        prepare_send(step);
+        prepare_send(step, generation);
       } else {
         step.run = control_handler(instruction.opcode);
       }

@@ -37,6 +37,9 @@ class Memory {
     if (addressing == Addressing::kA64) {
       if (!is_stateless) internal_error("a 64-bit address needs a stateless surface");
     } else if (index == kSharedLocalMemory) {
+      if (thread.generation() == Generation::kGen7 &&
+          (thread.registers()[kStateRegister][1] >> 8 & 15U) != kSharedIndex)
+        internal_error("sr0.1 names another workgroup's shared local memory");
       kind_ = Kind::kShared;
       local_ = thread.workgroup().shared_memory;
     } else if (is_stateless) {
@@ -51,6 +54,11 @@ class Memory {
     } else {
       const SurfaceState& surface = thread.workgroup().environment.surface(index, sent.send);
       if (surface.kind == SurfaceState::Kind::kImage) internal_error("its surface is an image");
+      if (surface.kind == SurfaceState::Kind::kScratch) {
+        kind_ = Kind::kScratch;
+        local_ = thread.scratch();
+        return;
+      }
       kind_ = Kind::kBuffer;
       base_ = surface.address;
       bytes_ = surface.kind == SurfaceState::Kind::kNull ? 0 : surface.bytes;
@@ -176,9 +184,24 @@ ChannelMessage::Shape shape_of(const auto& access, unsigned element_bytes, unsig
           writes ? 0 : parameters};
 }
 
+// Each vertex has its address in the first of its four channels.
+void move_vectors(const SentMessage& sent, const Memory& memory, const UntypedAccess& access) {
+  const bool writes = access.direction == Direction::kWrite;
+  require_lengths(sent, writes ? 2 : 1, writes ? 0 : 1);
+  for (const uint32_t channel : exec::LaneSet(sent.enabled.bits() & access.components * 0x11U)) {
+    uint32_t word = writes ? sent.payload[1][channel] : 0;
+    memory.move(access.direction, uint64_t{sent.payload[0][channel & 4U]} + (channel % 4 * 4),
+                std::as_writable_bytes(std::span(&word, 1)), 4);
+    if (!writes) sent.response[0][channel] = word;
+  }
+}
+
 void serve(RunningThread& thread, const SentMessage& sent, const UntypedAccess& access) {
-  const ChannelMessage message(sent, shape_of(access, 4, std::popcount(access.components)));
   const Memory memory(thread, sent, access.addressing, access.surface);
+  if (thread.generation() == Generation::kGen7 && access.surface == kStateless)
+    internal_error("on Gen7 an untyped message needs a surface");
+  if (access.channels == kSimd4x2) return move_vectors(sent, memory, access);
+  const ChannelMessage message(sent, shape_of(access, 4, std::popcount(access.components)));
   for (const uint32_t channel : message.unmasked_pixels()) {
     const uint64_t address = message.address(channel);
     unsigned parameter = 0;

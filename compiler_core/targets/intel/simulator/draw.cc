@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "compiler_core/exec/job_words.h"
 #include "compiler_core/support/refusal.h"
@@ -23,7 +24,28 @@ std::vector<exec::Format> views_of(const Executable& executable) {
   return views;
 }
 
+// Moves a bindless array to the table. Returns its first entry.
+uint32_t take_entries(Place& place, uint32_t& spare, uint32_t count) {
+  if (place.heap == Heap::kBindless) place = {Heap::kTable, std::exchange(spare, spare + count)};
+  return place.entry;
+}
+
 }  // namespace
+
+Draw::Handles Draw::first_spare_entries() const {
+  Handles spare = {.surface = executable_.render_targets};
+  const auto pass = [](uint32_t& next, Place place, uint32_t count) {
+    if (place.heap == Heap::kTable) next = std::max(next, place.entry + count);
+  };
+  pass(spare.surface, executable_.copies.push_constants, 1);
+  pass(spare.surface, executable_.copies.constant_data, 1);
+  for (size_t i = 0; const Placement& placement : executable_.placements) {
+    const uint32_t count = executable_.interface.bindings[i++].count;
+    pass(spare.surface, placement.surface, count);
+    pass(spare.sampler, placement.sampler, count);
+  }
+  return spare;
+}
 
 Draw::Draw(const Executable& executable, const Code& code, const exec::Job& job,
            const exec::Simulation& simulation)
@@ -48,6 +70,8 @@ Draw::Draw(const Executable& executable, const Code& code, const exec::Job& job,
   for (const exec::Heap& heap : simulation.heaps) memory.map_at(heap);
 
   environment_.binding_table.resize(kBindingTableEntries);
+  if (executable.generation == Generation::kGen7 && scratch != 0)
+    environment_.binding_table[kScratchEntry].kind = SurfaceState::Kind::kScratch;
   place_copy(executable.copies.push_constants, job.push);
   place_copy(executable.copies.constant_data, std::as_bytes(std::span(executable.constant_data)));
   // So that a handle of zero is a fault.
@@ -84,12 +108,18 @@ SurfaceState Draw::surface_of(const exec::Binding& binding, uint32_t handle) {
 // Elements that the job leaves out are null.
 void Draw::place(size_t binding) {
   const exec::Binding& declared = executable_.interface.bindings[binding];
-  const auto [surface, sampler, view] = executable_.placements[binding];
+  auto [surface, sampler, view] = executable_.placements[binding];
   const auto [first, supplied] = resources().ranges()[binding];
   const uint64_t count = std::max({declared.count, supplied, 1U});
   std::vector<SurfaceState>& heap = environment_.bindless_surfaces;
   handles_.push_back(
       {static_cast<uint32_t>(heap.size()) * kBindlessSurfaceStep, next_bindless_sampler_});
+  if (executable_.generation == Generation::kGen7) {
+    handles_.back() = {take_entries(surface, spare_.surface, count),
+                       take_entries(sampler, spare_.sampler, count)};
+    if (spare_.surface > kScratchEntry || spare_.sampler > kSamplerTableEntries)
+      refuse_over_limit("the job has more descriptors than Haswell's tables hold");
+  }
   if (surface.heap == Heap::kNone && sampler.heap == Heap::kNone) return;
   if (heap.size() + count > kMaxBindlessSurfaces) {
     refuse_over_limit("the bindings have over " + std::to_string(kMaxBindlessSurfaces) +

@@ -77,6 +77,7 @@ class Draw {
     uint32_t sampler = 0;
   };
 
+  Handles first_spare_entries() const;
   SurfaceState surface_of(const exec::Binding& binding, uint32_t handle);
   void place(size_t binding);
   uint32_t buffer_address(PushedWord word) const;
@@ -97,6 +98,8 @@ class Draw {
   std::map<uint32_t, uint32_t> samplers_;
   uint32_t next_bindless_sampler_ = kSamplerTable + kSamplerTableEntries * kSamplerStateBytes;
   std::vector<Handles> handles_;
+  // On Haswell, where the next bindless array goes in the tables.
+  Handles spare_ = first_spare_entries();
   exec::Primitive domain_ = exec::Primitive::kNone;
   std::vector<uint32_t> pushed_;
 };

@@ -26,17 +26,35 @@ class Fragments {
   }
 
   exec::Attributes run() && {
-    for (const Raster& raster : rasterise(draw_)) {
-      PixelUnits units(draw_, raster);
-      const Thread thread = thread_for(raster, units);
-      draw_.run({&thread, 1});
-      units.expect_ended(1);
-      for (const uint32_t lane : raster.lit) report(units.pixel(lane), raster.first_item + lane);
-    }
+    for (const Raster& raster : rasterise(draw_))
+      counts_samples_ ? run_by_sample(raster) : run(raster);
     return std::move(outputs_);
   }
 
  private:
+  void run(const Raster& raster) {
+    PixelUnits units(draw_, raster);
+    const Thread thread = thread_for(raster, units);
+    draw_.run({&thread, 1});
+    units.expect_ended(1);
+    for (const uint32_t lane : raster.lit) report(units.pixel(lane), raster.first_item + lane);
+  }
+
+  // Gives each quad a thread, in which it is the subspan that has its sample.
+  void run_by_sample(const Raster& raster) {
+    for (uint32_t first = 0; first < raster.points.size(); first += 4) {
+      const uint32_t lit = raster.lit.bits() >> first & 15U;
+      if (lit == 0) continue;
+      const uint32_t before = value(Builtin::kSampleId, raster.first_item + first) % 2 * 4;
+      Raster quad = raster;
+      quad.first_item += first - before;
+      quad.lit = exec::LaneSet(lit << before);
+      quad.points.assign(before, {});
+      quad.points.insert(quad.points.end(), &raster.points[first], &raster.points[first] + 4);
+      run(quad);
+    }
+  }
+
   uint32_t value(Builtin builtin, uint32_t item) const {
     return supplied(job_, {builtin}, item)[0];
   }
@@ -58,6 +76,10 @@ class Fragments {
     thread.set(fields.back_facing, value(Builtin::kFrontFacing, item) == 0 ? 1 : 0);
     thread.set(fields.layer, value(Builtin::kLayer, item));
     thread.set(fields.viewport_index, value(Builtin::kViewportIndex, item));
+    if (counts_samples_) {
+      thread.vector_mask = thread.vector_mask - exec::LaneSet::below(raster.lit.first() / 4 * 4);
+      thread.set(kSamplePairField, value(Builtin::kSampleId, item) / 2);
+    }
     for (const uint32_t lane : thread.vector_mask) add_lane(thread, raster, lane);
     for (uint32_t i = 0; i < raster.planes.size(); ++i) {
       thread.set<SlotWords>(draw_.layout().inputs, i, raster.planes[i]);
@@ -74,7 +96,8 @@ class Fragments {
     if (lane % 4 == 0) {
       RegisterWords& subspans = thread.payload[half.subspans];
       subspans[kSubspanWord + lane / 4] = exec::packed_pixel(x, y);
-      subspans[kSampleIdsWord] |= (value(Builtin::kSampleId, item) & 0xfU) << lane;
+      if (executable_.generation != Generation::kGen7)
+        subspans[kSampleIdsWord] |= (value(Builtin::kSampleId, item) & 0xfU) << lane;
     }
     for (const uint32_t mode :
          exec::LaneSet(draw_.payload().barycentrics % (1U << kBarycentricModes))) {
@@ -125,6 +148,9 @@ class Fragments {
   Draw& draw_;
   const Executable& executable_ = draw_.executable();
   const exec::Job& job_ = draw_.job();
+  // Gen7 gives a thread's subspans consecutive samples.
+  const bool counts_samples_ = executable_.generation == Generation::kGen7 &&
+                               executable_.behaviour.runs_per_sample && draw_.samples() > 1;
   const uint32_t all_samples_ = (1U << draw_.samples()) - 1;
   exec::Attributes outputs_ = empty_outputs(executable_.interface, job_.items);
 };

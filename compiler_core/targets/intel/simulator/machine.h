@@ -37,10 +37,11 @@ class Code {
 
 struct SurfaceState {
   enum class Kind : uint8_t {
-    kUnset,   // To use it is a fault.
-    kNull,    // Reads as zero, and drops writes.
-    kBuffer,  // Bytes for the data port, which treats those past the end as it does kNull.
-    kImage,   // For the sampler and typed messages alone. A texel buffer is one too.
+    kUnset,    // To use it is a fault.
+    kNull,     // Reads as zero, and drops writes.
+    kBuffer,   // Bytes for the data port, which treats those past the end as it does kNull.
+    kScratch,  // The heap of scratch spaces, of which a thread may touch only its own.
+    kImage,    // For the sampler and typed messages alone. A texel buffer is one too.
   };
 
   Kind kind = Kind::kUnset;
@@ -102,7 +103,8 @@ class SharedFunctions {
 struct Thread {
   // From r0 up; the other registers hold rubbish. The machine fills in the scratch size (r0.3, bits
   // 3:0), the scratch pointer (r0.5, bits 31:10) and, if `is_in_workgroup`, the barrier's number
-  // (r0.2, bits 30:24; on Gen9 also bits 16:13, where a patch's thread has it).
+  // (r0.2, bits 30:24; on Gen9 also bits 16:13, where a patch's thread has it). On Gen7 it
+  // also fills in which shared local memory is the workgroup's (r0.0, bits 27:24).
   std::vector<RegisterWords> payload;
   // sr0.2 and sr0.3. They differ only for fragments, where the second has whole subspans.
   exec::LaneSet dispatch_mask;

@@ -89,7 +89,8 @@ void Operands::read(const Location& source, Integers& values) const {
   }
   if (!source.negate && !source.absolute) return;
 
-  const bool inverts = info(step_.instruction.opcode).has(OpcodeInfo::kInverts);
+  const bool inverts = info(step_.instruction.opcode).has(OpcodeInfo::kInverts) &&
+                       thread_.generation() != Generation::kGen7;
   // A narrower source is widened first, and the accumulator has bits to spare.
   const bool wraps =
       8 * size_of(source.type) == step_.execution_bits && source.file != File::kAccumulator;
@@ -121,7 +122,7 @@ void Operands::flush(Type type, Reals& values) const {
   const auto [bit, least] = type == Type::kF    ? std::pair(kKeepsFloatSubnormals, 0x1p-126)
                             : type == Type::kHF ? std::pair(kKeepsHalfSubnormals, 0x1p-14)
                                                 : std::pair(kKeepsDoubleSubnormals, 0x1p-1022);
-  if ((kept & bit) != 0) return;
+  if ((kept & bit) != 0 && (type != Type::kF || thread_.generation() != Generation::kGen7)) return;
   for (double& value : std::span(values).first(channels())) {
     value = std::abs(value) < least ? std::copysign(0.0, value) : value;
   }
@@ -131,7 +132,7 @@ template <typename Stored>
 void Operands::scatter(const Location& destination, const Integers& bits) const {
   const Channels<uint16_t>& offsets = thread_.offsets_of(step_, destination);
   std::byte* base = thread_.bytes();
-  for (const uint32_t i : exec::LaneSet(enabled_ & step_.instruction.write_mask * 0x11111111U)) {
+  for (const uint32_t i : exec::LaneSet(enabled_)) {
     const auto stored = static_cast<Stored>(bits[i]);
     std::memcpy(base + offsets[i], &stored, sizeof stored);
   }

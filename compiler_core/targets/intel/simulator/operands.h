@@ -37,7 +37,9 @@ constexpr bool holds(Condition condition, Number a, Number b) {
 class Operands {
  public:
   Operands(RunningThread& thread, const Step& step, uint32_t enabled)
-      : thread_(thread), step_(step), enabled_(enabled) {}
+      : thread_(thread),
+        step_(step),
+        enabled_(enabled & step.instruction.write_mask * 0x11111111U) {}
 
   unsigned channels() const { return step_.instruction.channels; }
   exec::Rounding rounding() const;

@@ -56,15 +56,27 @@ constexpr auto kForms = std::to_array<Form>({
   {SamplerOp::kQuerySize,              ImageOp::kSize,     {kLod}},
   {SamplerOp::kQuerySamples,           ImageOp::kSamples,  {}},
 });
+
+// Those that Gen7 lays out in another way.
+constexpr Form kGen7Load = {SamplerOp::kLoad, ImageOp::kFetch, {kU, kLod, kV, kR}};
+constexpr auto kSimd4x2Forms = std::to_array<Form>({
+  {SamplerOp::kSampleLod, ImageOp::kSample, {kU, kV, kR, kAi, kLod}},
+  {SamplerOp::kLoad,      ImageOp::kFetch,  {kU, kV, kR, kLod}},
+  {SamplerOp::kQuerySize, ImageOp::kSize,   {kLod}},
+});
 // clang-format on
 
 constexpr size_t kMaxPayloadRegisters = 11;
 constexpr uint32_t kControlWord = 2;
 constexpr uint32_t kStatePointerWord = 3;
 
-const Form& form_of(SamplerOp op) {
-  const auto* const found = std::ranges::find(kForms, op, &Form::op);
-  if (found == kForms.end()) refuse_unsupported("the simulator does not know this message");
+const Form& form_of(const SamplerMessage& message, Generation generation) {
+  const bool is_vec4 = message.channels == kSimd4x2;
+  if (generation == Generation::kGen7 && message.op == SamplerOp::kLoad && !is_vec4)
+    return kGen7Load;
+  const auto forms = is_vec4 ? std::span<const Form>(kSimd4x2Forms) : kForms;
+  const auto found = std::ranges::find(forms, message.op, &Form::op);
+  if (found == forms.end()) refuse_unsupported("the simulator does not know this message");
   return *found;
 }
 
@@ -89,10 +101,11 @@ class Sampling {
       : draw_(draw),
         sent_(sent),
         message_(message),
-        form_(form_of(message.op)),
+        form_(form_of(message, draw.executable().generation)),
         request_(draw, sent, message.surface, form_.image_op) {
     if (message.half_parameters) refuse_unsupported("the simulator has no 16-bit parameters");
-    if (sent.exec_size > message.channels) internal_error("it has more channels than its message");
+    if (sent.exec_size > std::max<uint32_t>(message.channels, 8))
+      internal_error("it has more channels than its message");
     if (takes(kDudx) && message.channels != 8) internal_error("gradients are SIMD8 only");
     read_payload();
   }
@@ -103,12 +116,15 @@ class Sampling {
       add_sources();
       request_.run(sent_.enabled);
     }
+    if (message_.channels == kSimd4x2) return respond_in_vec4(is_image);
     const uint32_t wanted = ~control_ >> 12U & 0xfU;
     const size_t stride = message_.half_results ? 1 : message_.channels / 8;
     if (sent_.response.size() % stride != 0 ||
         sent_.response.size() > std::popcount(wanted) * stride) {
       internal_error("its response has a wrong length");
     }
+    if (is_gen7() && sent_.response.size() != std::popcount(wanted) * stride)
+      internal_error("on Gen7 only a header can shorten a response");
     if (form_.image_op == ImageOp::kGather && sent_.response.size() != 4 * stride)
       internal_error("a gather must return all four texels");
     if (message_.channels == 8 && !std::has_single_bit(wanted + 1)) {
@@ -124,6 +140,7 @@ class Sampling {
   }
 
  private:
+  bool is_gen7() const { return draw_.executable().generation == Generation::kGen7; }
   bool takes(Parameter which) const { return std::ranges::count(form_.parameters, which) != 0; }
   exec::Row& operator[](Parameter which) { return parameters_[index_of(which)]; }
   exec::Row& nth(Parameter first, uint32_t axis) { return parameters_[index_of(first) + axis]; }
@@ -137,12 +154,35 @@ class Sampling {
       state_pointer_ = header[kStatePointerWord];
       if (control_ >> 18U != 0) internal_error("its header has stray bits in word 2");
     }
+    message_.channels == kSimd4x2 ? take_vectors(payload) : take_parameters(payload);
+    payload.finish();
+    if (has_min_lod_ && is_gen7()) internal_error("Gen7 has no least level");
+  }
+
+  void take_parameters(PayloadReader& payload) {
     for (const Parameter which : form_.parameters) {
       if (which == kNone || payload.registers_left() == 0) break;
       (*this)[which] = payload.take_parameter(message_.channels);
       has_min_lod_ = which == kMinLod;
     }
-    payload.finish();
+  }
+
+  // Each of a vertex's four channels then does the whole access.
+  void take_vectors(PayloadReader& payload) {
+    for (size_t first = 0; form_.parameters[first] != kNone && payload.registers_left() != 0;
+         first += 4) {
+      const RegisterWords& vectors = payload.take_register();
+      for (size_t i = 0; i < 4; ++i) {
+        for (size_t lane = 0; lane < vectors.size(); ++lane)
+          (*this)[form_.parameters[first + i]][lane] = vectors[(lane & 4U) + i];
+      }
+    }
+  }
+
+  void respond_in_vec4(bool is_image) {
+    if (sent_.response.size() != 1) internal_error("its response has a wrong length");
+    for (const uint32_t lane : sent_.enabled)
+      sent_.response[0][lane] = (is_image ? image_result(lane) : buffer_result(lane))[lane % 4];
   }
 
   void add_sampler() {

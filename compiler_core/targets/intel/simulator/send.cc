@@ -24,11 +24,11 @@ void signal_barrier(RunningThread& thread, const SentMessage& sent) {
   require_lengths(sent, 1, 0);
   if (!thread.launch().is_in_workgroup) internal_error("the thread has no barrier");
   const uint32_t word = sent.payload[0][2];
-  const bool is_gen9 = thread.generation() == Generation::kGen9;
-  if ((word >> 24 & (is_gen9 ? 0xfU : 0x7fU)) != kBarrierNumber) {
+  const bool is_gen12 = thread.generation() == Generation::kGen12;
+  if ((word >> 24 & (is_gen12 ? 0x7fU : 0xfU)) != kBarrierNumber) {
     internal_error("it signals a barrier that is not the thread's");
   }
-  const uint32_t count = (word & (kHasCount - 1)) >> (is_gen9 ? 9 : 8);
+  const uint32_t count = (word & (kHasCount - 1)) >> (is_gen12 ? 8 : 9);
   if ((word & kHasCount) != 0 && count != thread.workgroup().thread_count) {
     internal_error("it gives the barrier a wrong count of threads");
   }
@@ -59,7 +59,8 @@ void run_send(RunningThread& thread, const Step& step, uint32_t enabled) {
   const Instruction& instruction = step.instruction;
   if (enabled == 0 && !instruction.send.end_of_thread) return;
   const Send send = thread.send_of(instruction);
-  const std::optional<Message> message = step.is_indirect ? parse_message(send) : step.message;
+  const std::optional<Message> message =
+      step.is_indirect ? parse_message(send, thread.generation()) : step.message;
   if (!message) internal_error("its descriptor is not one of a known message");
 
   std::array<RegisterWords, kMaxPayload> payload;

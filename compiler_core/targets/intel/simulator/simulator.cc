@@ -67,7 +67,8 @@ void check_payload(const Executable& executable) {
   const exec::Launch& launch = executable.interface.launch;
   const Payload& payload = executable.program.payload;
   const uint32_t lanes = executable.program.lanes;
-  require(lanes == 8 || (launch.stage >= Stage::kFragment && (lanes == 16 || lanes == 32)),
+  const uint32_t least = is_vec4(executable.generation, launch.stage) ? kVec4Lanes : 8;
+  require(lanes == least || (launch.stage >= Stage::kFragment && (lanes == 16 || lanes == 32)),
           "its stage has no such width");
   require(payload.elements.size() <= kMaxVertexElements &&
               std::ranges::all_of(payload.elements, [](auto each) { return each.words <= 0xf; }),
@@ -109,7 +110,8 @@ Executable checked(Executable executable) {
     return row.first_word + row.words <= kSlotWords;
   };
   require(
-      (executable.generation == Generation::kGen9 || executable.generation == Generation::kGen12) &&
+      (executable.generation == Generation::kGen7 || executable.generation == Generation::kGen9 ||
+       executable.generation == Generation::kGen12) &&
           interface.launch.stage >= Stage::kVertex && interface.launch.stage <= Stage::kKernel &&
           executable.placements.size() == interface.bindings.size() &&
           std::ranges::all_of(interface.inputs, fits_slot) &&

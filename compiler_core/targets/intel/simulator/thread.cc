@@ -74,6 +74,8 @@ RunningThread::RunningThread(Workgroup& workgroup, const Thread& launch, uint32_
     set_field(r0[2], 24, 7, kBarrierNumber);
     if (generation() == Generation::kGen9) set_field(r0[2], 13, 4, kBarrierNumber);
   }
+  if (generation() == Generation::kGen7 && workgroup.environment.shared_bytes != 0)
+    set_field(r0[0], 24, 4, kSharedIndex);
   header_ = r0;
 }
 
@@ -193,6 +195,15 @@ uint32_t RunningThread::predicate(const Instruction& instruction) const {
     case Predicate::kNormal: break;
     case Predicate::kAnyVertical: bits = f0 | f1; break;
     case Predicate::kAllVertical: bits = f0 & f1; break;
+    case Predicate::kX:
+    case Predicate::kY:
+    case Predicate::kZ:
+    case Predicate::kW: {
+      const unsigned channel =
+          static_cast<unsigned>(instruction.predicate) - static_cast<unsigned>(Predicate::kX);
+      bits = any_in_groups(bits & 0x11111111U << channel, 4);
+      break;
+    }
     default: {
       const unsigned kind =
           static_cast<unsigned>(instruction.predicate) - static_cast<unsigned>(Predicate::kAny2);

@@ -15,8 +15,9 @@
 
 namespace kiln::intel::simulator {
 
-// What the machine tells each thread in r0. Neither is zero, so that code must pass them on.
+// What the machine tells each thread in r0. None is zero, so that code must pass them on.
 inline constexpr uint32_t kBarrierNumber = 3;
+inline constexpr uint32_t kSharedIndex = 5;
 inline constexpr uint32_t kScratchPointer = 0x0c000000;
 
 // What registers and memory hold until they are written.

@@ -28,6 +28,8 @@ struct Texels {
       internal_error("a typed message cannot reach this kind of surface");
     }
     PayloadReader payload(sent);
+    if (draw.executable().generation == Generation::kGen7 && !payload.has_header())
+      internal_error("on Gen7 a typed message needs a header");
     if (payload.has_header()) {
       const uint32_t mask = payload.take_register()[kHeaderMaskWord] >> sent.first_channel % 16;
       lanes = lanes - exec::LaneSet(~mask);

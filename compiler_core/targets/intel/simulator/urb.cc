@@ -25,7 +25,28 @@ Urb::Entry& Urb::entry(uint32_t handle) {
   return entries_[distance / kHandleStep];
 }
 
+void Urb::write_vertices(const SentMessage& sent, const VertexWrite& write) {
+  PayloadReader payload(sent);
+  const RegisterWords& header = payload.take_register();
+  if (!payload.has_header() || payload.registers_left() % 2 != 0 || !sent.response.empty())
+    internal_error("a write of vertices takes a header and pairs of slots");
+  if (write.complete != sent.send.end_of_thread)
+    internal_error("a thread's vertices are complete at its end, and only then");
+  const exec::LaneSet channels(sent.enabled.bits() & header[VertexWrite::kMaskWord] >> 8U);
+  for (uint32_t slot = 2 * write.offset; payload.registers_left() != 0; ++slot) {
+    const RegisterWords& data = payload.take_register();
+    for (const uint32_t channel : channels) {
+      const std::span<uint32_t> vertex =
+          words(header[kVertexHandleFields[channel / kSlotWords].word]);
+      if (slot >= vertex.size() / kSlotWords) refuse_invalid("it writes outside its URB entry");
+      vertex[slot * kSlotWords + channel % kSlotWords] = data[channel];
+    }
+  }
+}
+
 void Urb::receive_for_stage(const SentMessage& sent) {
+  if (const auto* const write = std::get_if<VertexWrite>(&sent.message))
+    return write_vertices(sent, *write);
   const auto* const access = std::get_if<UrbAccess>(&sent.message);
   if (access == nullptr) return Units::receive_for_stage(sent);
   PayloadReader payload(sent);

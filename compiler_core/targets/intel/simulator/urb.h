@@ -26,6 +26,7 @@ class Urb : public Units {
   };
 
   Entry& entry(uint32_t handle);
+  void write_vertices(const SentMessage& sent, const VertexWrite& write);
   void receive_for_stage(const SentMessage& sent) override;
 
   std::vector<Entry> entries_;

@@ -133,22 +133,42 @@ class Vertices : UrbStage {
   explicit Vertices(Draw& draw) : UrbStage(draw) {}
 
   exec::Attributes run() && {
-    for (uint32_t first = 0; first < job_.items; first += kLanes) {
-      NewThread thread = draw_.new_thread(std::min(job_.items - first, kLanes), urb_);
-      for (const uint32_t lane : thread.dispatch_mask) {
-        for (uint32_t next = layout_.inputs;
-             const VertexElement& element : draw_.payload().elements) {
-          const SlotWords words = fetch(element, first + lane);
-          for (const uint32_t word : exec::LaneSet(element.words))
-            thread.set(next++, lane, words[word]);
-        }
-      }
-      run_for_vertices(thread, first);
+    const uint32_t lanes = draw_.executable().program.lanes;
+    for (uint32_t first = 0; first < job_.items; first += lanes) {
+      const uint32_t count = std::min(job_.items - first, lanes);
+      lanes == kVec4Lanes ? run_in_vec4(first, count) : run_in_lanes(first, count);
     }
     return std::move(outputs_);
   }
 
  private:
+  void run_in_lanes(uint32_t first, uint32_t count) {
+    NewThread thread = draw_.new_thread(count, urb_);
+    for (const uint32_t lane : thread.dispatch_mask) {
+      for (uint32_t next = layout_.inputs;
+           const VertexElement& element : draw_.payload().elements) {
+        const SlotWords words = fetch(element, first + lane);
+        for (const uint32_t word : exec::LaneSet(element.words))
+          thread.set(next++, lane, words[word]);
+      }
+    }
+    run_for_vertices(thread, first);
+  }
+
+  void run_in_vec4(uint32_t first, uint32_t count) {
+    NewThread thread = draw_.new_thread(count * kSlotWords, urb_);
+    std::array<uint32_t, kVec4Lanes> handles = {};
+    for (uint32_t vertex = 0; vertex < count; ++vertex) {
+      thread.set(kVertexHandleFields[vertex], handles[vertex] = new_output());
+      for (uint32_t next = layout_.inputs; const VertexElement& element : draw_.payload().elements)
+        thread.set<SlotWords>(next++, vertex, fetch(element, first + vertex));
+    }
+    run_one(thread);
+    for (uint32_t vertex = 0; vertex < count; ++vertex)
+      report(urb_.words(handles[vertex]), Part::kVertex, first + vertex);
+    urb_.clear();
+  }
+
   SlotWords fetch(const VertexElement& element, uint32_t item) const {
     if (element.source == ElementSource::kDraw) return {value(Builtin::kDrawIndex, item)};
     if (element.source == ElementSource::kIds) {

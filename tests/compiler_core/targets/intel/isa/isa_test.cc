@@ -142,7 +142,7 @@ TEST(IntelMessages, HaveTheHardwaresDescriptors) {
     const Send described = describe(message, lengths);
     EXPECT_EQ(described.descriptor, descriptor);
     EXPECT_EQ(described.second_length(), lengths.second);
-    EXPECT_EQ(parse_message(described), message) << std::hex << descriptor;
+    EXPECT_EQ(parse_message(described, Generation::kGen9), message) << std::hex << descriptor;
   }
 }
 
@@ -153,7 +153,7 @@ TEST(IntelMessages, WhatParsesIsDescribedAsItWas) {
       for (const uint32_t low : {0U, 4U, 7U, 0x18U}) {
         const Send sent = {.descriptor = (control << 8) | low,
                            .function = static_cast<SharedFunction>(unit)};
-        const std::optional<Message> message = parse_message(sent);
+        const std::optional<Message> message = parse_message(sent, Generation::kGen9);
         if (!message) continue;
         ASSERT_EQ(describe(*message, {}), sent) << unit << " " << std::hex << sent.descriptor;
         kinds.insert(message->index());

@@ -89,7 +89,7 @@ class IntelAgainstMesa : public ::testing::TestWithParam<Gpu> {
         << text();
     const Send& send = instruction.send;
     if (!instruction.is_send() || send.descriptor_in_address) return;
-    const std::optional<Message> message = parse_message(send);
+    const std::optional<Message> message = parse_message(send, generation);
     if (!message) FAIL() << "an unknown message in " << text();
     const Lengths lengths = {send.first_length(), 0, send.response_length(), send.has_header()};
     EXPECT_EQ(describe(*message, lengths).descriptor, send.descriptor) << text();
