@@ -5,10 +5,11 @@ Build with `scripts/build.sh --tests` first, and use an idle machine. A part who
 missing is skipped. The exit status is 1 if a goal is missed.
 """
 
+import re
 import statistics
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from compiling import (
@@ -39,26 +40,58 @@ class Family:
     together: int | None = None
     # Those that the hardware has, if not all.
     stages: frozenset[str] | None = None
-    has_doubles: bool = True
+    # Capabilities that the hardware lacks. A module that is refused for one does not count.
+    lacks: tuple[str, ...] = ()
     # Of Mesa's build, and how much slower it is for running under emulation.
     peer_architecture: str = "amd64"
     emulation_cost: int = 1
+    # The share that should compile, and whether that is only of those that Mesa compiles.
+    coverage: float = 0.99
+    covers_only_mesas: bool = False
+    # How large the code may be, against Mesa's.
+    size: float = 1.10
+    # Where instructions say too little of the size, as when they are packed with NOPs and constants.
+    compares_bytes: bool = False
+    # The SIMD width of code for which the baseline names none.
+    plain_width: int = 16
+    # The baseline has only vertex shaders, so only `--remeasure` times the other stages.
+    has_partial_baseline: bool = False
 
 
 MALI = Family(
     drivers={"mali-g610": "panvk-g610", "mali-g57": None},
     goals=Goals(total=10, median=2, most_seconds=2),
     stages=frozenset({"Vertex", "Fragment", "GLCompute"}),
-    has_doubles=False,
+    lacks=("Float64",),
     peer_architecture="arm64",
     emulation_cost=10,
+)
+BIFROST = replace(
+    MALI,
+    drivers={"mali-g52": "panvk-g52"},
+    goals=Goals(total=4, most_seconds=2),
+    coverage=0.98,
+    covers_only_mesas=True,
+    size=1.15,
+    compares_bytes=True,
+    plain_width=8,
 )
 INTEL = Family(
     drivers={"intel-tgl": "anv-tgl", "intel-skl": "anv-skl"},
     goals=Goals(total=4, most_seconds=2),
     together=6,
 )
-FAMILIES = {target: family for family in (MALI, INTEL) for target in family.drivers}
+HASWELL = Family(
+    drivers={"intel-hsw": "hasvk-hsw"},
+    goals=INTEL.goals,
+    stages=MALI.stages,
+    lacks=("Float64", "Int64"),
+    coverage=0.98,
+    size=1.15,
+    plain_width=2,
+    has_partial_baseline=True,
+)
+FAMILIES = {name: family for family in (MALI, BIFROST, INTEL, HASWELL) for name in family.drivers}
 
 
 @dataclass(frozen=True)
@@ -106,37 +139,45 @@ def recorded_mesa(options: Options) -> Peer:
     return Peer("Mesa", {path: float(row["cpu_ms"]) / cost for path, row in rows})
 
 
-def remeasured_mesa(options: Options) -> Peer:
+def run_mesa(options: Options, paths: Iterable[str]) -> list[dict[str, str]]:
+    """A row for each module that it compiles."""
     required(TEST_DATA / "peers" / options.family.peer_architecture)
     # Its slowest shaders take minutes under emulation, which is past its default limit.
     run = required(SHARED / "peers/run")
     command: Command = ["env", "VKCOMPILE_TIMEOUT=1800", run, str(options.driver), "@/dev/stdin"]
-    rows = read_table(output_of(command, as_lines(baseline(options))))
-    done, cost = (row for row in rows if row["status"] == "ok"), options.family.emulation_cost
-    return Peer("Mesa", {row["path"]: float(row["process_ms"]) / cost for row in done})
+    return [row for row in read_table(output_of(command, as_lines(paths))) if row["status"] == "ok"]
+
+
+def remeasured_mesa(options: Options) -> Peer:
+    paths = modules(options) if options.family.has_partial_baseline else baseline(options)
+    rows, cost = run_mesa(options, paths), options.family.emulation_cost
+    return Peer("Mesa", {row["path"]: float(row["process_ms"]) / cost for row in rows})
 
 
 def measure_coverage(options: Options) -> Iterator[Row]:
     """The share of the core shaders that compiles, for each target of the family."""
-    paths = modules(options)
-    for target in options.family.drivers:
+    family = options.family
+    paths = list(baseline(options)) if family.covers_only_mesas else modules(options)
+    for target in family.drivers:
         batch = cold_batch(replace(options, target=target), paths)
         messages = {result["path"]: result["message"] for result in batch.failed()}
-        doubles = {path for path, message in messages.items() if "Float64" in message}
-        excused = set() if options.family.has_doubles else doubles
+        excused = {path for name in family.lacks for path in messages if name in messages[path]}
         done, total = len(paths) - len(messages), len(paths) - len(excused)
-        detail = f"{done} of {total}" + (f"; {len(excused)} more use doubles" if excused else "")
+        detail = f"{done} of {total}"
+        if excused:
+            detail += f"; {len(excused)} more use {' or '.join(family.lacks)}"
         share = done / total
-        yield Row(f"compiles for {target}", detail, f"{share:.2%}", ">= 99%", share >= 0.99)
+        goal = f">= {family.coverage:.0%}"
+        yield Row(f"compiles for {target}", detail, f"{share:.2%}", goal, share >= family.coverage)
         reasons = Counter(message for path, message in messages.items() if path not in excused)
         for message, count in reasons.most_common(options.worst):
             yield Row(f"  {count} refused", message, "")
 
 
-def mesa_code(row: dict[str, str]) -> Code:
+def mesa_code(row: dict[str, str], family: Family) -> Code:
     widths = {width: row.get(f"simd{width}", "-") for width in (8, 16, 32)}
     counts = {width: int(count) for width, count in widths.items() if count != "-"}
-    return Code(counts or {16: int(row["instructions"])}, int(row["spills"]))
+    return Code(counts or {family.plain_width: int(row["instructions"])}, int(row["spills"]))
 
 
 def kiln_code(batch: Batch) -> dict[str, Code]:
@@ -163,19 +204,30 @@ def at_mesas_widths(
     return code
 
 
-def size_rows(figure: str, pairs: list[tuple[int, int]]) -> Iterator[Row]:
+def size_rows(figure: str, pairs: list[tuple[int, int]], most: float) -> Iterator[Row]:
     mean = statistics.geometric_mean(ours / mesa for ours, mesa in pairs)
-    detail = f"geometric mean of {len(pairs)} modules"
-    yield Row(figure, detail, f"{mean:.3f}x", "<= 1.10x", mean <= 1.10)
+    detail, goal = f"geometric mean of {len(pairs)} modules", f"<= {most:.2f}x"
+    yield Row(figure, detail, f"{mean:.3f}x", goal, mean <= most)
     ours, mesa = map(sum, zip(*pairs))
     detail = f"Kiln {ours}, Mesa {mesa}"
-    yield Row("  in total", detail, f"{ours / mesa:.3f}x", "<= 1.10x", ours <= 1.10 * mesa)
+    yield Row("  in total", detail, f"{ours / mesa:.3f}x", goal, ours <= most * mesa)
+
+
+def byte_rows(options: Options, paths: Iterable[str]) -> Iterator[Row]:
+    """The baseline has no bytes, so Mesa compiles again. Both pad their code for prefetching."""
+    mesa = {
+        row["path"]: sum(map(int, re.findall(r"Code size=(\d+)", row["executables"])))
+        for row in run_mesa(options, paths)
+    }
+    results = cold_batch(options, mesa).results
+    pairs = [(result["stats"]["code_bytes"], mesa[result["path"]]) for result in results]
+    yield from size_rows("bytes, without those ten", pairs, options.family.size)
 
 
 def measure_size(options: Options) -> Iterator[Row]:
     """Instructions at the same SIMD width, and spills, against Mesa's baseline."""
     rows = baseline(options).items()
-    mesa = {path: mesa_code(row) for path, row in rows if int(row["instructions"]) > 0}
+    mesa = {path: mesa_code(row, options.family) for path, row in rows if int(row["instructions"])}
     chosen = kiln_code(cold_batch(options, mesa))
     pairs = {
         path: (ours.instructions[ours.widest], mesa[path].instructions[ours.widest])
@@ -183,11 +235,14 @@ def measure_size(options: Options) -> Iterator[Row]:
     }
     slowest = recorded_mesa(options).ten_slowest()
     for figure, left_out in (("instructions", set()), ("without Mesa's ten slowest", slowest)):
-        yield from size_rows(figure, [pairs[path] for path in pairs.keys() - left_out])
+        kept = [pairs[path] for path in pairs.keys() - left_out]
+        yield from size_rows(figure, kept, options.family.size)
         paths = chosen.keys() - left_out
         ours, theirs = (sum(code[path].spills for path in paths) for code in (chosen, mesa))
         detail = f"Kiln {ours}, Mesa {theirs}"
         yield Row("  spills", detail, f"{ours - theirs:+}", "<= 0", ours <= theirs)
+    if options.family.compares_bytes:
+        yield from byte_rows(options, sorted(pairs.keys() - slowest))
 
     widths = Counter((ours.widest, mesa[path].widest) for path, ours in chosen.items())
     if len(widths) > 1:

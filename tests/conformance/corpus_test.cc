@@ -140,9 +140,11 @@ TEST_F(Corpus, Avx2CodeAgreesWithTheInterpreter) { expect_agreement("llvmpipe-x8
 TEST_F(Corpus, Avx512CodeAgreesWithTheInterpreter) { expect_agreement("llvmpipe-x86-64-v4"); }
 TEST_F(Corpus, Aarch64CodeAgreesWithTheInterpreter) { expect_agreement("llvmpipe-aarch64"); }
 TEST_F(Corpus, MaliG610CodeAgreesWithTheInterpreter) { expect_agreement("mali-g610"); }
+TEST_F(Corpus, MaliG52CodeAgreesWithTheInterpreter) { expect_agreement("mali-g52"); }
 TEST_F(Corpus, SpillingMaliG57CodeAgreesWithTheInterpreter) {
   expect_agreement("mali-g57", {"--max-registers", "16", "--seed", "2"});
 }
+TEST_F(Corpus, HaswellCodeAgreesWithTheInterpreter) { expect_agreement("intel-hsw"); }
 TEST_F(Corpus, SkylakeCodeAgreesWithTheInterpreter) { expect_agreement("intel-skl"); }
 TEST_F(Corpus, TigerLakeCodeAgreesWithTheInterpreter) { expect_agreement("intel-tgl"); }
 TEST_F(Corpus, WideSkylakeCodeAgreesWithTheInterpreter) {

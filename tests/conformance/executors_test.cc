@@ -48,7 +48,7 @@ class Against : public testing::TestWithParam<std::string> {
 
   static bool runs(const Sample& sample) {
     const bool is_between = sample.stage >= Stage::kTessControl && sample.stage <= Stage::kGeometry;
-    if (GetParam().starts_with("mali")) return !is_between;
+    if (GetParam().starts_with("mali") || GetParam() == "intel-hsw") return !is_between;
     return GetParam() != "lavapipe" || (!is_between && sample.environment != "opengl");
   }
 
@@ -70,7 +70,8 @@ TEST_P(Against, TheSamplesAgree) {
 INSTANTIATE_TEST_SUITE_P(Executors, Against,
                          testing::Values("lavapipe", "passes", "llvmpipe-x86-64-v3",
                                          "llvmpipe-x86-64-v4", "llvmpipe-aarch64", "mali-g610",
-                                         "mali-g57", "intel-skl", "intel-tgl"),
+                                         "mali-g57", "mali-g52", "intel-hsw", "intel-skl",
+                                         "intel-tgl"),
                          name_of_test);
 
 TEST(Kernels, TheSampleAgreesHoweverItIsCompiled) {

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <ranges>
+#include <regex>
 #include <set>
 
 #include "tests/conformance/check_module.h"
@@ -22,10 +23,16 @@ struct Way {
   uint32_t simd_width = 0;
   bool is_robust = true;
   bool alpha_to_coverage = false;
+  uint32_t samples = 0;
 };
 const std::vector<Way> kMali = {{"mali-g610"}, {"mali-g610", 16}};
+const std::vector<Way> kBifrost = {{"mali-g52"}, {"mali-g52", 16}};
 const std::vector<Way> kIntel = {{"intel-skl"}, {"intel-skl", 0, 32}, {"intel-skl", 48, 8},
                                  {"intel-tgl"}, {"intel-tgl", 0, 32}, {"intel-tgl", 48, 16}};
+const std::vector<Way> kHaswell = {
+    {.target = "intel-hsw", .is_robust = false},
+    {"intel-hsw", 32, 8},
+    {.target = "intel-hsw", .max_registers = 48, .simd_width = 16, .samples = 4}};
 // Only then are uniform buffers pushed, and their loads grouped.
 const std::vector<Way> kTrustingIntel = {
     {.target = "intel-skl", .simd_width = 16, .is_robust = false},
@@ -40,6 +47,7 @@ void expect_agreement(Stage stage, const std::string& source,
     settings.mutable_options()->set_simd_width(way.simd_width);
     settings.mutable_state()->set_robust_access(way.is_robust);
     settings.mutable_state()->set_alpha_to_coverage(way.alpha_to_coverage);
+    settings.mutable_state()->set_samples(way.samples);
     const Verdict verdict = check_module(module, **make_executor(way.target, settings)).at(0);
     EXPECT_EQ(verdict.result, Result::kAgree)
         << way.target << ", " << way.max_registers << " registers, " << way.simd_width
@@ -64,6 +72,72 @@ TEST(Intel, EveryStage) {
     seen.insert(stage);
   }
   EXPECT_EQ(seen.size(), 6);
+}
+
+TEST(Bifrost, ItsOwnFormsAndThoseThatItShares) {
+  for (const char* name :
+       {"bifrost/far_outputs.vert", "bifrost/far_resources.frag", "bifrost/many_buffers.comp",
+        "gpu/textures.frag", "gpu/two_sources.frag", "intel/bindless.comp", "intel/helpers.frag",
+        "intel/least_level.frag", "intel/pointers.comp", "intel/pushed_by_index.comp",
+        "intel/sampler_messages.frag", "intel/samples.frag", "intel/stencil.frag",
+        "intel/storage_images.frag"}) {
+    SCOPED_TRACE(name);
+    expect_agreement(test::stage_of_glsl(name), test::read_file(std::string("shaders/") + name),
+                     {kBifrost});
+  }
+}
+
+TEST(Haswell, ItsOwnFormsAndTheScalarPath) {
+  for (const char* name :
+       {"haswell/channels.vert", "haswell/messages.vert", "haswell/formats.comp",
+        "gpu/every_output.vert", "gpu/two_sources.frag", "gpu/textures.frag", "intel/every_id.vert",
+        "intel/every_input.frag", "intel/helpers.frag", "intel/masked_targets.frag",
+        "intel/packed_texels.frag", "intel/passed_through.vert", "intel/pushed_by_index.comp",
+        "intel/sampler_messages.frag", "intel/samples.frag"}) {
+    SCOPED_TRACE(name);
+    // Less the statements that it has no hardware for.
+    static const std::regex kBeyondHaswell(
+        R"((gl_FragStencilRefARB|colours\[2\] = textureClamp)[^;]*)");
+    const std::string source = test::read_file(std::string("shaders/") + name);
+    std::vector<Way> ways = kHaswell;
+    // Its inputs leave no room for SIMD32.
+    if (!std::string_view(name).ends_with("every_input.frag")) ways.push_back({"intel-hsw", 0, 32});
+    expect_agreement(test::stage_of_glsl(name), std::regex_replace(source, kBeyondHaswell, ""),
+                     {ways});
+  }
+}
+
+TEST(Haswell, NamesWhatItLacks) {
+  const auto compute = [](const std::string& declarations, const std::string& result) {
+    return "layout(binding = 0) buffer B { uint x; float f; };" + declarations + "void main() { " +
+           result + "; }";
+  };
+  const std::vector<std::tuple<Stage, std::string, std::string>> cases = {
+      {Stage::kCompute, compute("", "f = float(double(f) / 3)"), "Float64"},
+      {Stage::kCompute, compute("", "x = uint(uint64_t(x) * x >> 40)"), "Int64"},
+      {Stage::kCompute, compute("", "f = float16_t(f) * float16_t(x)"), "Float16"},
+      {Stage::kCompute,
+       compute("layout(binding = 1) uniform sampler2D s[300];",
+               "f = textureLod(s[x], vec2(0), 0).x"),
+       "128 samplers"},
+      {Stage::kCompute,
+       compute("layout(binding = 1, rgba32f) uniform image2D i;",
+               "imageStore(i, ivec2(0), imageLoad(i, ivec2(1)))"),
+       "128-bit"},
+      {Stage::kVertex, compute("", "x = subgroupAdd(x)"), "subgroup operations in a vertex"},
+      {Stage::kGeometry,
+       "layout(points) in; layout(points, max_vertices = 1) out; void main() { EmitVertex(); }",
+       "only vertex, fragment and compute"}};
+  for (const auto& [stage, source, cause] : cases) {
+    const std::string module = test::compile_glsl(stage, R"(#version 460
+      #extension GL_EXT_shader_explicit_arithmetic_types : require
+      #extension GL_EXT_nonuniform_qualifier : require
+      #extension GL_KHR_shader_subgroup_arithmetic : require
+      )" + source);
+    const Verdict verdict = check_module(module, **make_executor("intel-hsw")).at(0);
+    EXPECT_EQ(verdict.result, Result::kNotComparable) << source;
+    EXPECT_NE(verdict.detail.find(cause), std::string::npos) << verdict.detail;
+  }
 }
 
 // With gaps, shared slots and wide numbers. They leave no room for SIMD32.

@@ -216,11 +216,16 @@ TEST_F(RunTest, EveryExampleCompiles) {
 TEST_F(RunTest, PassesTheSharedCases) {
   const std::filesystem::path cases = shared_path("cases");
   KILN_SKIP_WITHOUT(cases);
-  for (const char* target : {"llvmpipe", "mali-g610", "mali-g57", "intel-skl", "intel-tgl"}) {
+  for (const char* target :
+       {"llvmpipe", "mali-g610", "mali-g57", "mali-g52", "intel-hsw", "intel-skl", "intel-tgl"}) {
     Arguments command = daemon.kiln_command({"run", "--target", target});
     command.insert(command.begin(), {cases / "check", cases, "--"});
     const ProgramResult result = run_program(command);
-    EXPECT_EQ(result.exit_code, 0) << target << result.out << result.err;
+    if (std::string_view(target) == "intel-hsw") {
+      EXPECT_THAT(result.out, testing::MatchesRegex("FAIL switch-64-bit.*Int64.* 1 failed\n"));
+    } else {
+      EXPECT_EQ(result.exit_code, 0) << target << result.out << result.err;
+    }
   }
 }
 
@@ -228,7 +233,8 @@ TEST_F(RunTest, SimulatesAGpu) {
   const std::string gradient = module_of(Stage::kFragment, kGradient);
   ASSERT_EQ(run(gradient, {"--size", "3x67"}).err, "");
   const std::vector<Rgba> on_cpu = read_pixels(out / "color0.png");
-  for (const char* target : {"mali-g57", "mali-g610", "intel-skl", "intel-tgl"}) {
+  for (const char* target :
+       {"mali-g52", "mali-g57", "mali-g610", "intel-hsw", "intel-skl", "intel-tgl"}) {
     ASSERT_EQ(run(affine, {"--buffer", "1.2=" + values, "--push", push}, target).err, "");
     EXPECT_EQ(read_file(out / "1.2.bin"), bytes_of({102, 104, 3, 4, 5})) << target;
     ASSERT_EQ(run(gradient, {"--size", "3x67"}, target).err, "");

@@ -63,7 +63,9 @@ TEST(Presets, AGpuRefusesWhatItCannotDo) {
   const auto refusal = [](std::string_view preset, const std::string& text) {
     return std::string(resolve(preset, text).status().message());
   };
-  EXPECT_THAT(refusal("mali-g57", "target { mali { architecture: 7 } }"), HasSubstr("9 or 10"));
+  EXPECT_THAT(refusal("mali-g57", "target { mali { architecture: 8 } }"), HasSubstr("9 or 10"));
+  EXPECT_THAT(refusal("opencl-mali-g610", "target { mali { architecture: 7 } }"),
+              HasSubstr("Bifrost"));
   EXPECT_THAT(refusal("mali-g57", "options { max_registers: 15 }"), HasSubstr("from 16 to 64"));
   EXPECT_THAT(refusal("mali-g57", "state { colour_formats: [1,1,1,1,1,1,1,1,1] }"),
               HasSubstr("has 9"));

@@ -39,7 +39,8 @@ class Steps : public testing::Test {
 
 TEST_F(Steps, StoredIrCompilesToTheSameBytes) {
   const Preprocessed restored = checked(restore(store(shader_)));
-  for (const char* preset : {"mali-g610", "mali-g57", "intel-skl", "llvmpipe-aarch64"}) {
+  for (const char* preset :
+       {"mali-g610", "mali-g57", "mali-g52", "intel-skl", "llvmpipe-aarch64"}) {
     const Artifact whole = checked(compiler_.compile(shader_, settings_for(preset)));
     const Artifact apart =
         checked(compiler_.compile(checked(compiler_.optimise(restored, settings_for(preset)))));

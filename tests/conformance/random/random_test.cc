@@ -64,8 +64,8 @@ TEST_P(RandomProgramsOn, FailIfTheBinaryDoesNothing) {
 
 INSTANTIATE_TEST_SUITE_P(Targets, RandomProgramsOn,
                          testing::Values("llvmpipe-x86-64-v3", "llvmpipe-x86-64-v4",
-                                         "llvmpipe-aarch64", "mali-g610", "intel-hsw", "intel-skl",
-                                         "intel-tgl"),
+                                         "llvmpipe-aarch64", "mali-g610", "mali-g52", "intel-hsw",
+                                         "intel-skl", "intel-tgl"),
                          [](const auto& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, '-', '_');

@@ -114,8 +114,11 @@ class ImageSelection {
     if (has(ImageSource::kSample)) request.sample = word(ImageSource::kSample);
     if (has(ImageSource::kOffset))
       std::ranges::copy(s_.pieces(sources_[ImageSource::kOffset]), request.offsets.begin());
-    if (has(ImageSource::kSampler))
-      request.sampler = name_in(s_, sampler_placement(), sources_[ImageSource::kSampler]);
+    if (has(ImageSource::kSampler)) {
+      const uint32_t own = placement_of(s_, sources_[ImageSource::kSampler]).handle;
+      request.sampler =
+          s_.add(word(ImageSource::kSampler), entry_of(sampler_placement().handle) - entry_of(own));
+    }
     return request;
   }
 

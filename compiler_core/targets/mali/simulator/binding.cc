@@ -39,7 +39,10 @@ Binding::Binding(const Executable& executable, const exec::Job& job)
   }
 }
 
+// Another compiler's code may have buffers of its own there.
 void Binding::describe_tables() {
+  const std::vector<Descriptor>& buffers = environment_.tables[bifrost::kUniformTable];
+  if (!buffers.empty() && buffers.front().kind() != Descriptor::Kind::kNull) return;
   for (uint32_t table = 0; table < bifrost::kFirstUniformBuffer; ++table) {
     const auto bytes = std::as_bytes(std::span(environment_.tables[table]));
     set_descriptor(

@@ -8,6 +8,7 @@
 namespace kiln::mali {
 
 // The layouts are those of PanVK in Mesa 26.1, for a pipeline layout with just these bindings.
-Executable artifact_of(const test::MesaBinary& binary, const exec::Interface& interface);
+Executable artifact_of(const test::MesaBinary& binary, const exec::Interface& interface,
+                       Family family);
 
 }  // namespace kiln::mali

@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-void check_mesas_code(Stage stage, const std::string& extension, size_t least_count) {
+void check_mesas_code(Family family, Stage stage, const std::string& extension,
+                      size_t least_count) {
   const test::TempDir folder;
   std::vector<fs::path> modules;
   for (const fs::directory_entry& entry : fs::directory_iterator("../../mesa_shaders")) {
@@ -28,14 +29,13 @@ void check_mesas_code(Stage stage, const std::string& extension, size_t least_co
   }
   ASSERT_GE(modules.size(), least_count);
 
-  const std::vector<test::MesaBinary> binaries =
-      test::mesa_mali_binaries(modules, Family::kValhall);
+  const std::vector<test::MesaBinary> binaries = test::mesa_mali_binaries(modules, family);
   for (size_t i = 0; i < modules.size(); ++i) {
     conformance::MaliExecutor executor(
         [&](const conformance::Subject& subject, const conformance::Scenario&) {
-          return write_executable(artifact_of(binaries[i], subject.interface));
+          return write_executable(artifact_of(binaries[i], subject.interface, family));
         },
-        {.lanes = kMaxWarpLanes, .contains_lapses = false});
+        {.lanes = warp_lanes(family), .contains_lapses = false});
     const conformance::Verdict verdict = check_module(test::read_file(modules[i]), executor).at(0);
     EXPECT_EQ(verdict.result, conformance::Result::kAgree) << modules[i].stem() << ": " << verdict;
     testing::Test::RecordProperty(modules[i].stem(), verdict.detail);
@@ -44,17 +44,24 @@ void check_mesas_code(Stage stage, const std::string& extension, size_t least_co
 
 TEST(MesasCode, RunsComputeShaders) {
   KILN_SKIP_WITHOUT_MESA_MALI();
-  check_mesas_code(Stage::kCompute, ".comp", 10);
+  check_mesas_code(Family::kValhall, Stage::kCompute, ".comp", 10);
 }
 
 TEST(MesasCode, RunsVertexShaders) {
   KILN_SKIP_WITHOUT_MESA_MALI();
-  check_mesas_code(Stage::kVertex, ".vert", 5);
+  check_mesas_code(Family::kValhall, Stage::kVertex, ".vert", 5);
 }
 
 TEST(MesasCode, RunsFragmentShaders) {
   KILN_SKIP_WITHOUT_MESA_MALI();
-  check_mesas_code(Stage::kFragment, ".frag", 5);
+  check_mesas_code(Family::kValhall, Stage::kFragment, ".frag", 5);
+}
+
+// Not compute shaders: PanVK's storage buffers are in descriptor sets that Kiln's driver lacks.
+TEST(MesasCode, RunsOnBifrost) {
+  KILN_SKIP_WITHOUT_MESA_MALI();
+  check_mesas_code(Family::kBifrost, Stage::kVertex, ".vert", 5);
+  check_mesas_code(Family::kBifrost, Stage::kFragment, ".frag", 5);
 }
 
 }  // namespace
