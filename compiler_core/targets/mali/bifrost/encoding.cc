@@ -83,7 +83,8 @@ std::optional<uint32_t> bits_of(Instruction rest, const Encoding& encoding, Orde
     for (unsigned code = 0; code < field.code_count; ++code) {
       matching |= (field.values[code] == value && value != Field::kReserved ? 1U : 0U) << code;
     }
-    if ((codes[field.group] &= matching) == 0) return std::nullopt;
+    codes[field.group] &= matching;
+    if (codes[field.group] == 0) return std::nullopt;
   }
   if (!says_nothing(rest, encoding.source_count)) return std::nullopt;
   uint32_t bits = encoding.fixed_bits;
