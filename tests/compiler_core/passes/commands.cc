@@ -137,7 +137,7 @@ Pass pass_for(const std::string& command) {
                options.flag("by_slot") ? UniformLoads::kBySlot : UniformLoads::kByByte);
   KILN_COMMAND(lower_variables_to_scratch, options.scratch());
   KILN_COMMAND(lower_vectors_to_write_masks);
-  KILN_COMMAND(merge_memory_accesses);
+  KILN_COMMAND(merge_memory_accesses, {.keeps_uniform_slots = options.flag("slots")});
   KILN_COMMAND(narrow_integers);
   KILN_COMMAND(nest_early_exits);
   KILN_COMMAND(promote_variables);
@@ -149,12 +149,12 @@ Pass pass_for(const std::string& command) {
   KILN_COMMAND(shadow_outputs);
   KILN_COMMAND(single_level_exits);
   KILN_COMMAND(sink_values);
-  KILN_COMMAND(untranspose_products);
   KILN_COMMAND(split_io_into_slots);
   KILN_COMMAND(split_pointers);
   KILN_COMMAND(split_variables);
   KILN_COMMAND(type_objects);
   KILN_COMMAND(unroll_loops, {options.number("max_cost"), options.number("max_cost_if_indexing")});
+  KILN_COMMAND(untranspose_products);
 
   KILN_COMMAND(guard_spare_lanes, kMachine);
   KILN_COMMAND(lower_discards);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "compiler_core/ir/io_layout.h"
 #include "compiler_core/targets/intel/codegen/messages.h"
 
 namespace kiln::intel::codegen {
@@ -16,12 +17,18 @@ bool ends_in_one(const Selection& s, Value vector) {
          literal_of(s.word(vector, kChannels - 1)) == real(1).bits;
 }
 
-// A register for each slot that is written, and null for the others.
+// A register for each slot that is written, and null for the others. A message has no mask for
+// words, so an output that is only declared gets zeros, not what its register last held.
 Terms output_registers(Selection& s) {
   using Slot = std::array<Term, kSlotWords>;
   std::vector<Slot> slots(s.selected().output_slots,
                           {null_term(), null_term(), null_term(), null_term()});
   slots[kHeaderSlot].fill(literal(0));
+  for (const exec::IoRow& row : ir::describe_interface(s.shader).outputs) {
+    const uint32_t slot = kFirstVaryingSlot + row.slot.index;
+    if (row.slot.builtin == exec::Builtin::kNone && slot < slots.size())
+      std::fill_n(slots[slot].begin() + row.first_word, row.words, literal(0));
+  }
   for (const auto& [place, term] : s.thread.outputs)
     slots[place / kSlotWords][place % kSlotWords] = term;
   Terms registers;

@@ -186,11 +186,14 @@ class AluChecker : public Checker {
       forbid(sources_[1].is_immediate() && size_of(sources_[1].type) == 8,
              "an immediate of 64 bits must be the only source");
       forbid(!gen12_ && sources_[1].is_architectural(),
-             "on Gen9 only src0 is an architecture register");
+             "before Gen12 only src0 is an architecture register");
     }
     for (const Operand& source : sources_)
       if (!source.is_immediate()) source_region(source);
     if (!instruction_.align16) return destination_region();
+    const auto is_indirect = [](const Operand& own) { return own.file == File::kIndirect; };
+    forbid(is_indirect(result_) || any_source(is_indirect),
+           "Kiln has no indirect Align16 operands");
     require(result_.region.horizontal == 1 && result_.offset % 16 == 0,
             "an Align16 destination is packed, and starts at 16 bytes");
   }
@@ -198,23 +201,23 @@ class AluChecker : public Checker {
   void align16_ternary() {
     require(
         result_.is_general() && !any_source([](const Operand& own) { return !own.is_general(); }),
-        "on Gen9 three sources and their destination are general registers");
+        "before Gen12 three sources and their destination are general registers");
     const bool mixes = is_float(result_.type) && !has_type(Type::kDF);
     require(size_of(result_.type) >= 4 || result_.type == Type::kHF, "it has no narrow integers");
     forbid(has_type(Type::kQ) || has_type(Type::kUQ), "it has no 64-bit integers");
     forbid(!is_float(result_.type) && (is(Opcode::kMad) || is(Opcode::kCsel)),
-           "on Gen9 it takes only floats");
+           "before Gen12 it takes only floats");
     forbid(is(Opcode::kCsel) && (has_type(Type::kHF) || has_type(Type::kDF)),
            "on Gen9 csel takes only 32-bit floats");
     if (channels_ == 1) {
       // It is encoded as 16 bytes with one element written, which has another bit of each mask.
       require(instruction_.no_mask && !predicated() && (!conditional() || is(Opcode::kCsel)) &&
                   size_of(result_.type) >= 4,
-              "on Gen9 three scalar sources need NoMask, no flag and 32 bits or more");
+              "before Gen12 three scalar sources need NoMask, no flag and 32 bits or more");
     } else {
       require(channels_ * size_of(result_.type) >= 16 && result_.region.horizontal == 1 &&
                   result_.offset % 16 == 0,
-              "on Gen9 the destination of three sources is packed, in units of 16 bytes");
+              "before Gen12 the destination of three sources is packed, in units of 16 bytes");
     }
     for (const Operand& source : sources_) {
       require(
@@ -225,7 +228,7 @@ class AluChecker : public Checker {
         forbid(source.type == Type::kDF && channels_ > 2, "Align16 cannot repeat a double");
       } else {
         require(source.region.is_linear() && source.region.step() == 1 && source.offset % 16 == 0,
-                "on Gen9 each of three sources is a scalar, or packed and at 16 bytes");
+                "before Gen12 each of three sources is a scalar, or packed and at 16 bytes");
       }
     }
   }
@@ -353,8 +356,10 @@ class AluChecker : public Checker {
         (is(Opcode::kCmp) || is(Opcode::kCmpn)) && result_.is_null() && !instruction_.switch_thread,
         "on Gen7 a comparison with no destination needs Switch");
     forbid(is(Opcode::kMath) && sources_.back().is_immediate(), "on Gen7 math takes no immediate");
-    forbid(sources_[0].is_immediate() && size_of(sources_[0].type) == 8 && !is(Opcode::kDim),
-           "on Gen7 only dim has an immediate of 64 bits");
+    require((sources_[0].is_immediate() && size_of(sources_[0].type) == 8) == is(Opcode::kDim),
+            "on Gen7 dim, and nothing else, has an immediate of 64 bits");
+    forbid(is(Opcode::kDim) && (predicated() || conditional()),
+           "dim's immediate leaves no room to name a flag");
     forbid(opcode_.has(OpcodeInfo::kDots) && !instruction_.align16, "a dot product is Align16");
   }
 

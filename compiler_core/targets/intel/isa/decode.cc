@@ -259,8 +259,11 @@ class Decoder {
     destination();
     result_.sources[0] =
         payload(first.general, first.number).as(type(fields_.register_types, byte(first.type)));
-    if (!gen7_)
+    if (gen7_) {
+      result_.from(result_.sources[0]);  // Its region is encoded, so it must suit the channels.
+    } else {
       message.extended = bits_.gather(kLegacyExtendedFields) << fields_.send.extended_shift;
+    }
     message.descriptor_in_address = !bits_.test(fields_.sources[1].immediate);
   }
 

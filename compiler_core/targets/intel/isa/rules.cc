@@ -91,7 +91,7 @@ class InstructionChecker : public Checker {
               "the extended descriptor has bits that only a0 can give");
     }
     forbid(!gen12_ && !message.descriptor_in_address && message.descriptor >> 31 != 0,
-           "on Gen9 a descriptor has 31 bits");
+           "before Gen12 a descriptor has 31 bits");
     forbid(gen7_ && (!message.legacy || message.extended != 0),
            "on Gen7 a message has one payload and one descriptor");
     if (message.legacy) {

@@ -19,6 +19,7 @@ layout(location = 0) out vec4 mixed;
 layout(location = 1) out vec2 low;
 layout(location = 1, component = 2) out vec2 high;
 layout(location = 2) flat out uvec4 bits;
+layout(location = 3) out vec3 never_written;
 layout(location = 20) out vec4 far[3];
 
 void main() {

@@ -73,6 +73,17 @@ class RandomInstructions {
     made.saturate = one_in(10);
     made.write_accumulator = one_in(10);
     if (one_in(3)) made.condition = static_cast<Condition>(1 + below(6));
+    if (generation_ == Generation::kGen7 && count < kMaxSources && one_in(3)) use_align16(made);
+  }
+
+  void use_align16(Instruction& made) {
+    made.align16 = true;
+    made.write_mask = 1 + below(15);
+    for (Operand& source : made.sources) {
+      if (source.is_immediate() || source.is_null()) continue;
+      source = source.with(one_of<Region>({{4, 4, 1}, {0, 4, 1}}));
+      source.swizzle = below(256);
+    }
   }
 
   void add_message(Instruction& made) {
@@ -85,7 +96,12 @@ class RandomInstructions {
     send.extended = (random_() << 16) | (made.sources[1].is_null() ? 0 : below(16) << 6);
     send.descriptor_in_address = one_in(4);
     send.serialise = generation_ == Generation::kGen12 && one_in(4);
-    if (one_in(4)) send.extended_address = below(8);
+    if (generation_ == Generation::kGen7) {
+      send.legacy = true;
+      send.extended = 0;
+    } else if (one_in(4)) {
+      send.extended_address = below(8);
+    }
   }
 
   Instruction make(Opcode opcode) {
@@ -123,9 +139,18 @@ void append(std::vector<uint8_t>& code, const void* bytes, size_t size) {
   std::memcpy(&code[code.size() - size], bytes, size);
 }
 
+std::string name_of_test(const ::testing::TestParamInfo<Generation>& test) {
+  return "Gen" + std::to_string(static_cast<int>(test.param));
+}
+
 class IntelEncoding : public ::testing::TestWithParam<Generation> {};
-INSTANTIATE_TEST_SUITE_P(, IntelEncoding, ::testing::Values(Generation::kGen9, Generation::kGen12),
-                         [](const auto& test) { return "Gen" + std::to_string(int(test.param)); });
+INSTANTIATE_TEST_SUITE_P(, IntelEncoding,
+                         ::testing::Values(Generation::kGen7, Generation::kGen9,
+                                           Generation::kGen12),
+                         name_of_test);
+class IntelEncodingAndIga : public IntelEncoding {};
+INSTANTIATE_TEST_SUITE_P(, IntelEncodingAndIga,
+                         ::testing::Values(Generation::kGen9, Generation::kGen12), name_of_test);
 
 TEST_P(IntelEncoding, RandomInstructionsComeBack) {
   RandomInstructions random(GetParam());
@@ -154,12 +179,14 @@ TEST_P(IntelEncoding, RandomInstructionsComeBack) {
     opcodes.insert(made.opcode);
   }
   EXPECT_GT(compacted, 100);
-  EXPECT_EQ(opcodes.size() + 1, std::ranges::count_if(kOpcodes, [](const OpcodeInfo& opcode) {
-              return opcode.exists_on(GetParam());
-            }));
+  opcodes.insert(Opcode::kIllegal);
+  for (size_t i = 0; const OpcodeInfo& opcode : kOpcodes) {
+    EXPECT_EQ(opcodes.contains(static_cast<Opcode>(i++)), opcode.exists_on(GetParam()))
+        << opcode.mnemonic;
+  }
 }
 
-TEST_P(IntelEncoding, IgaAgreesOnRandomInstructions) {
+TEST_P(IntelEncodingAndIga, AgreeOnRandomInstructions) {
   KILN_SKIP_WITHOUT_IGA();
   RandomInstructions random(GetParam());
   std::vector<Instruction> program(5'000);
@@ -168,7 +195,7 @@ TEST_P(IntelEncoding, IgaAgreesOnRandomInstructions) {
 }
 
 // Random words reach each entry of each table that a legal instruction can use.
-TEST_P(IntelEncoding, IgaAgreesOnTheCompactionTables) {
+TEST_P(IntelEncodingAndIga, AgreeOnTheCompactionTables) {
   KILN_SKIP_WITHOUT_IGA();
   constexpr std::array kTried = {Opcode::kMov, Opcode::kAdd, Opcode::kSel, Opcode::kMad,
                                  Opcode::kBfe};

@@ -75,7 +75,7 @@ TEST(IntelRules, NameWhatIsWrongOnEachGeneration) {
       {op(kMad, kD).from(r(2, kD), r(3, kD), Operand::w(3)), "general registers", ""},
       {op(kMad, kF, 1).to(r(4).element(1)).from(r(1), r(2), r(3)).unmasked(), "", "at 8 bytes"},
       {op(kMad, kDF).from(r(2, kDF).scalar(), r(4, kDF), r(6, kDF)), "repeat a double", "64-bit"},
-      {op(kMov).from(r(2)).with(Dependency{1, TokenUse::kSource, 2}), "no scoreboard", "distance"},
+      {op(kMov).from(r(2)).with(Dependency{1, TokenUse::kSource, 2}), "a scoreboard", "distance"},
   };
   for (const Case& one : cases) {
     for (const auto& [generation, part] :
@@ -153,10 +153,12 @@ TEST(IntelMessages, WhatParsesIsDescribedAsItWas) {
       for (const uint32_t low : {0U, 4U, 7U, 0x18U}) {
         const Send sent = {.descriptor = (control << 8) | low,
                            .function = static_cast<SharedFunction>(unit)};
-        const std::optional<Message> message = parse_message(sent, Generation::kGen9);
-        if (!message) continue;
-        ASSERT_EQ(describe(*message, {}), sent) << unit << " " << std::hex << sent.descriptor;
-        kinds.insert(message->index());
+        for (const Generation generation : {Generation::kGen7, Generation::kGen9}) {
+          const std::optional<Message> message = parse_message(sent, generation);
+          if (!message) continue;
+          ASSERT_EQ(describe(*message, {}), sent) << unit << " " << std::hex << sent.descriptor;
+          kinds.insert(message->index());
+        }
       }
     }
   }
