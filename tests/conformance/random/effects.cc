@@ -43,7 +43,7 @@ void Effects::observe(Value value) {
 
 void Effects::keep(Value value) {
   observe(value);
-  expressions_.offer(expressions_.settled(value), Spread::kVarying);
+  expressions_.offer(expressions_.flushed(expressions_.settled(value)), Spread::kVarying);
 }
 
 void Effects::write_checksum() {

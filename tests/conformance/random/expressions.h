@@ -23,6 +23,8 @@ class Expressions {
   ir::Value constant(ir::Type type);
   // With every NaN made the same.
   ir::Value settled(ir::Value value);
+  // Zero for a subnormal, if the target has none.
+  ir::Value flushed(ir::Value value);
 
   // Later expressions may use what is offered, until it is withdrawn.
   void offer(ir::Value value, Spread spread) { offered_.push_back({value, spread}); }
@@ -43,8 +45,6 @@ class Expressions {
 
   ir::Value handle(const Area& area, ir::Value element);
   ir::Value reuse(ir::Type type, Spread spread);
-  // Zero for a subnormal, if the target has none.
-  ir::Value flushed(ir::Value value);
   ir::Value leaf(ir::Type type, Spread spread);
   ir::Value compound(ir::Type type, Spread spread);
   ir::Value system_value(Spread spread);

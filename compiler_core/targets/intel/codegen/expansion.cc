@@ -125,8 +125,9 @@ unsigned Expansion::most_lanes(const Instruction& model, const Term& result,
     if (!has_tag(source, Tag::kPayload)) continue;
     const PayloadPlace place = payload_place(source);
     const bool is_packed = place.step != 0 && place.step * size_of(read) < kWordBytes;
-    if (generation_ == Generation::kGen7 && is_packed && &source != sources.data())
-      return kGroupLanes;
+    // Gen7 fills two registers from one only if that is the first source, and of 16-bit words.
+    const bool widens = &source == sources.data() && size_of(read) == 2;
+    if (generation_ == Generation::kGen7 && is_packed && !widens) return kGroupLanes;
     if (frame_.areas[backend::index_of(place.area)].group_step != 0 ||
         place.step * size_of(read) > kWordBytes) {
       return kGroupLanes;
