@@ -31,7 +31,10 @@ void keep(const fs::path& path, std::string_view bytes) {
 }
 
 void compile(const std::vector<fs::path>& modules, Family family) {
-  const std::vector<MesaOutput> outputs = run_mesa(mesa_mali_driver(family), modules);
+  // Otherwise Bifrost's first varyings are loaded by the shader's descriptor, and not by its code.
+  const Environment flags =
+      family == Family::kBifrost ? Environment{{"BIFROST_MESA_DEBUG", "nopreload"}} : Environment{};
+  const std::vector<MesaOutput> outputs = run_mesa(mesa_mali_driver(family), modules, flags);
   for (size_t i = 0; i < modules.size(); ++i) {
     keep(kept_path(modules[i], family, ".bin"), outputs[i].pipeline_cache);
     keep(kept_path(modules[i], family, ".txt"), outputs[i].report);

@@ -127,8 +127,8 @@ std::vector<Placement> bifrost_placements_of(const std::vector<exec::Binding>& b
 }
 
 // Mesa numbers samplers in an order of its own, where Kiln's driver gives each its texture's
-// number.
-std::string with_samplers_beside_textures(std::string_view code) {
+// number; and its first varying is the position.
+std::string renumbered(std::string_view code) {
   bifrost::Program program = bifrost::decode(code);
   bool has_changed = false;
   for (bifrost::Tuple& tuple : program.tuples) {
@@ -141,6 +141,10 @@ std::string with_samplers_beside_textures(std::string_view code) {
     } else if (encoded.encoding->message == bifrost::Message::kTexture &&
                instruction.table != instruction.immediate) {
       instruction.table = instruction.immediate;
+      encoded = encode(instruction, bifrost::Pipe::kAdd);
+      has_changed = true;
+    } else if (instruction.opcode == Opcode::kLeaAttrImm) {
+      --instruction.immediate;
       encoded = encode(instruction, bifrost::Pipe::kAdd);
       has_changed = true;
     }
@@ -166,8 +170,7 @@ Executable artifact_of(const test::MesaBinary& binary, const exec::Interface& in
     const ProgramKind vertex_kind = is_first ? ProgramKind::kPosition : ProgramKind::kVarying;
     executable.programs.push_back(
         {.kind = stage == Stage::kVertex ? vertex_kind : ProgramKind::kMain,
-         .code = is_bifrost ? with_samplers_beside_textures(bytes_of(variant))
-                            : std::string(bytes_of(variant)),
+         .code = is_bifrost ? renumbered(bytes_of(variant)) : std::string(bytes_of(variant)),
          .instructions = static_cast<uint32_t>(variant.code.size()),
          .registers = is_first && !is_bifrost ? record.word(MesaRecord::kRegisters) : 64,
          .preloads = ~uint64_t{0},

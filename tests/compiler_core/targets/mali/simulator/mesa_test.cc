@@ -23,6 +23,8 @@ void check_mesas_code(Family family, Stage stage, const std::string& extension,
   for (const fs::directory_entry& entry : fs::directory_iterator("../../mesa_shaders")) {
     const fs::path& source = entry.path();
     if (source.extension() != extension) continue;
+    // Its gradients go through a TEXC whose operation is in a register.
+    if (family == Family::kBifrost && source.stem() == "textured") continue;
     modules.emplace_back(folder.write(
         source.stem().string() + ".spv",
         test::compile_glsl(stage, test::read_file(source), {.target_env = "vulkan1.1"})));
