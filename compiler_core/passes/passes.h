@@ -95,6 +95,8 @@ ir::Function without_effects(const ir::Function& function,
 struct ScalariseOptions {
   // If given, the operations that stay on pairs of 16-bit components. Params and results do too.
   bool (*keeps_pairs)(ir::Op) = nullptr;
+  // Likewise, those that stay on vectors of up to four words or booleans.
+  bool (*keeps_vec4)(ir::Op) = nullptr;
 };
 // Splits vector arithmetic, params and results into scalars.
 bool scalarise(Shader& shader, ScalariseOptions options = {});
@@ -137,10 +139,14 @@ struct ForwardOptions {
 // Replaces loads by the value last loaded from or stored to the same place, or by constant data.
 bool forward_memory(Shader& shader, ForwardOptions options);
 
+struct MergeOptions {
+  // No access of uniforms or push constants comes to cross a multiple of 16 bytes.
+  bool keeps_uniform_slots = false;
+};
 // Joins neighbouring accesses of words into ones of up to 16 bytes, and trims loads to what is
 // read. In scratch, none crosses a multiple of 16. Needs split_memory_accesses; best with no dead
 // code.
-bool merge_memory_accesses(Shader& shader);
+bool merge_memory_accesses(Shader& shader, MergeOptions options = {});
 
 // Leaving structured divergence.
 
@@ -150,12 +156,18 @@ using UniformTest = bool (*)(const Shader& shader, const ir::Instr& instr);
 bool lower_divergent_handles(Shader& shader, UniformTest is_uniform = nullptr);
 // Turns terminate into demote, and is_helper into a system value and a local variable.
 bool demote_terminations(Shader& shader);
+// Leaves only exits from the end of a scope's own arm, and those that leave or repeat the innermost
+// loop. Leaves local variables for promote_variables, after which it may find more to do.
+bool single_level_exits(Shader& shader);
 // Makes all control flow uniform, with explicit masks of the active lanes. Needs scalarise, and a
 // shader with no terminate. Leaves local variables for promote_variables.
 bool lower_to_masks(Shader& shader);
 
 // For back ends whose registers hold four channels.
 
+// Multiplies by the rows of a matrix, where its columns would have to be gathered from those. Best
+// after merge_memory_accesses. Leaves dead code.
+bool untranspose_products(Shader& shader);
 // After a vector is built, later instructions read its sources out of it.
 bool read_sources_from_vectors(Shader& shader);
 // Builds vectors by masked writes, one for each source register.
