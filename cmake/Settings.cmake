@@ -13,6 +13,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Constant folding must round alike on every host, so the host compiler may not fuse operations.
 add_compile_options(-ffp-contract=off -fno-math-errno -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
+# Each library that is loaded for nothing slows every start, and is one more for a package to need.
+add_link_options(LINKER:--as-needed)
+
 if(KILN_SANITIZE)
   add_compile_options(-O1 -fsanitize=${KILN_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${KILN_SANITIZE})

@@ -29,7 +29,7 @@ foreach(guest drm-shim mesa-host)
   target_link_libraries(${guest} PRIVATE kiln_settings kiln_plain_proto)
   target_include_directories(${guest} SYSTEM PRIVATE ${Drm_INCLUDE_DIRS})
   target_compile_options(${guest} PRIVATE -fno-sanitize=all)
-  target_link_options(${guest} PRIVATE -fno-sanitize=all LINKER:--as-needed ${guest_link})
+  target_link_options(${guest} PRIVATE -fno-sanitize=all ${guest_link})
   set_target_properties(${guest} PROPERTIES PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${own_programs} RUNTIME_OUTPUT_DIRECTORY ${own_programs})
 endforeach()

@@ -47,7 +47,7 @@ target_link_libraries(kiln_layer PRIVATE kiln_recorder absl::strings)
 # Its threads outlive any dlclose.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/layer/exports.map)
 target_link_options(kiln_layer PRIVATE
-  LINKER:--version-script=${exports},--as-needed,--gc-sections,-z,nodelete)
+  LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
 # The manifest names it by a relative path, here as when it is installed.
 set_target_properties(kiln_layer PROPERTIES OUTPUT_NAME VkLayer_KILN_capture
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln LINK_DEPENDS ${exports})

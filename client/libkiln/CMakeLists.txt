@@ -21,7 +21,6 @@ set_target_properties(kiln_plain_core PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 # Its interface is C++, and private, so each version of libkiln has its own.
 add_library(kiln_link MODULE grpc_link.cc)
 target_link_libraries(kiln_link PRIVATE kiln_settings absl::cleanup absl::status gRPC::grpc)
-target_link_options(kiln_link PRIVATE LINKER:--as-needed)
 set_target_properties(kiln_link PROPERTIES PREFIX "" OUTPUT_NAME link-${PROJECT_VERSION}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/kiln)
 
@@ -35,7 +34,7 @@ target_include_directories(libkiln PUBLIC
 target_compile_definitions(libkiln PRIVATE
   KILN_VERSION="${PROJECT_VERSION}" KILN_LINK_MODULE="kiln/$<TARGET_FILE_NAME:kiln_link>")
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(libkiln PRIVATE LINKER:--version-script=${exports},--as-needed,--gc-sections)
+target_link_options(libkiln PRIVATE LINKER:--version-script=${exports},--gc-sections)
 set_target_properties(libkiln PROPERTIES OUTPUT_NAME kiln EXPORT_NAME kiln SOVERSION 1 VERSION 1.0.0
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${exports})
 

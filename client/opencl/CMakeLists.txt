@@ -15,7 +15,7 @@ target_compile_definitions(kiln_opencl PRIVATE
 # Its threads outlive any dlclose.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(kiln_opencl PRIVATE
-  LINKER:--version-script=${exports},--as-needed,--gc-sections,-z,nodelete)
+  LINKER:--version-script=${exports},--gc-sections,-z,nodelete)
 # The driver runs ../bin/kiln, here as when it is installed.
 set_target_properties(kiln_opencl PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${exports} INSTALL_RPATH $ORIGIN)
