@@ -33,7 +33,7 @@ struct Wanted {
 struct Plan {
   std::vector<Wanted> wanted;
   // If `mesa` was named: all the machine's drivers, and why there are none.
-  std::vector<v1::Target> own_drivers;
+  std::vector<v1::DriverProfile> own_drivers;
   absl::Status own_problem;
   std::vector<std::string> passed_over;
 };
@@ -44,13 +44,13 @@ void add_own_drivers(const Subscription& pattern, Plan& plan) {
   plan.own_problem = machine.status();
   if (!machine.ok()) return;
   plan.passed_over = machine->passed_over;
+  plan.own_drivers = machine->profiles;
   for (const v1::DriverProfile& profile : machine->profiles) {
-    plan.own_drivers.push_back(client::target_of(profile));
     if (profile.driver() == v1::DriverProfile::DRIVER_LAVAPIPE &&
         &profile != machine->profiles.data())
       continue;
     plan.wanted.emplace_back(Wanted{mesa::summary(profile), pattern, profile}).subscription.target =
-        plan.own_drivers.back();
+        client::target_of(profile);
   }
 }
 
@@ -115,7 +115,6 @@ class Agent {
       exit = Exit::kFailure;
     };
     fail(std::string(kMesaTarget), plan.own_problem);
-    fail(folder_.path(), remove_stale_packs(plan));
     if (plan.wanted.empty()) return exit;
 
     const auto connection = client::Connection::open(daemon_.server);
@@ -137,6 +136,8 @@ class Agent {
       if (synced.ok() && (synced->has_changed || rules_.checks_whole_packs))
         print_synced(name, *synced, {.json = flags_.json});
     }
+    // Not before, as games may not have this process's environment, and need the old pack still.
+    if (exit == Exit::kSuccess) fail(folder_.path(), remove_stale_packs(plan));
     return exit;
   }
 
@@ -159,9 +160,10 @@ class Agent {
  private:
   absl::Status remove_stale_packs(const Plan& plan) const {
     if (plan.own_drivers.empty()) return absl::OkStatus();
-    std::vector<v1::Target> current = plan.own_drivers;
-    for (const Wanted& one : plan.wanted) current.push_back(one.subscription.target);
-    return remove_other_drivers(folder_, plan.wanted.front().subscription.title, current);
+    std::vector<v1::Target> named;
+    for (const Wanted& one : plan.wanted) named.push_back(one.subscription.target);
+    return remove_other_drivers(folder_, plan.wanted.front().subscription.title, plan.own_drivers,
+                                named);
   }
 
   // Has the farm bring the edition up to date. An agent does not wait, but looks again next time.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 #include "cache/key.h"
 #include "cache/user_folder.h"
@@ -160,7 +161,14 @@ absl::StatusOr<bool> install_database(const Folder& folder, const fs::path& pack
 }
 
 absl::Status remove_other_drivers(const Folder& folder, const cache::Title& title,
-                                  std::span<const v1::Target> targets) {
+                                  std::span<const v1::DriverProfile> drivers,
+                                  std::span<const v1::Target> kept) {
+  std::vector<v1::Target> targets(kept.begin(), kept.end());
+  std::set<fs::path> gpus;
+  for (const v1::DriverProfile& driver : drivers) {
+    targets.push_back(client::target_of(driver));
+    gpus.insert(fs::path(driver.identity().cache_folder()).filename());
+  }
   const absl::StatusOr<cache::Descriptor> lock = folder.lock();
   absl::Status status = lock.status();
   for (const fs::path& path : folder.pack_paths()) {
@@ -173,6 +181,7 @@ absl::Status remove_other_drivers(const Folder& folder, const cache::Title& titl
     if (edition.target().has_mesa() && edition.title() == title.name() &&
         std::ranges::none_of(targets, is_its)) {
       const std::vector<fs::path> files = folder.database_files(path);
+      if (!files.empty() && !gpus.contains(files.front().parent_path().filename())) continue;
       status = folder.remove(path);
       if (!files.empty()) remove_if_unused(files.front().parent_path());
     }

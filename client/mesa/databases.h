@@ -24,9 +24,11 @@ enum class Scrutiny : uint8_t { kTrustStamp, kReadThrough };
 absl::StatusOr<bool> install_database(const Folder& folder, const std::filesystem::path& pack_path,
                                       Scrutiny scrutiny);
 
-// Removes the title's packs for Mesa that are for none of these targets.
+// Removes the title's packs for these drivers' GPUs, but for their own and those that are `kept`.
+// Another GPU's stay, as it may only be hidden from this process.
 absl::Status remove_other_drivers(const Folder& folder, const cache::Title& title,
-                                  std::span<const v1::Target> targets);
+                                  std::span<const v1::DriverProfile> drivers,
+                                  std::span<const v1::Target> kept);
 
 // The variables under which a game reads the title's databases for these profiles. NotFound if
 // none of them has been synced.

@@ -283,6 +283,21 @@ TEST_F(Lavapipe, ADeviceWhoseDriverChangesDropsTheOldEntries) {
   EXPECT_THAT(files_ending(device.folder(), ".pack"), SizeIs(1));
 }
 
+TEST_F(Lavapipe, ASyncKeepsThePacksThatItCannotReplace) {
+  ASSERT_THAT(publish("1", {1}), succeeds());
+  ASSERT_THAT(device.sync(), succeeds());
+  const Arguments sync = {"sync", "--target", "mesa"};
+  const Environment other = {{"LP_NATIVE_VECTOR_WIDTH", "128"}};
+  EXPECT_THAT(device.kiln(sync + Arguments{"--channel", "absent"}, other), fails_with("absent"));
+  ASSERT_TRUE(plays_warm(device, {1}));
+
+  // As if it were for a GPU that the sync may not open.
+  const fs::path gpu = files_ending(device.cache_dir(), "-a.foz").at(0).parent_path();
+  fs::rename(gpu, gpu.parent_path() / "anv_9a49");
+  ASSERT_THAT(device.kiln(sync, other), succeeds());
+  EXPECT_THAT(files_ending(device.folder(), ".pack"), SizeIs(2));
+}
+
 TEST_F(Lavapipe, StateThatKilnDoesNotKnowIsSkippedAndCounted) {
   const std::string capture =
       files.write("new.foz", capture_of({1, 2}, R"(,"pNext":[{"sType":1999999000}])"));
