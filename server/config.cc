@@ -150,7 +150,7 @@ void declare_cluster(CLI::App& app, ClusterOptions& options) {
       ->check(CLI::Range(2.0, 3600.0));
   app.add_option("--tries", options.tries,
                  "How often a job is given to a node that then goes silent")
-      ->check(CLI::Range(1, 100))
+      ->check(CLI::Range(2, 100))
       ->capture_default_str();
   add_file(app, "--nats-credentials", options.nats_credentials,
            "A .creds file, or one line of USER:PASSWORD");

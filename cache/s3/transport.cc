@@ -10,6 +10,8 @@
 
 #include "cache/digest.h"
 
+#include "cache/owned.h"
+
 namespace kiln::cache::s3 {
 namespace {
 
@@ -21,9 +23,6 @@ constexpr size_t kAtOnce = 32;
 // To connect, or with no byte moving.
 constexpr long kSilenceSeconds = 10;
 constexpr size_t kMaxAnswerBytes = size_t{1} << 30;
-
-template <typename T, auto Free>
-using Owned = std::unique_ptr<T, decltype([](T* owned) { Free(owned); })>;
 
 size_t append_answer(char* bytes, size_t /*one*/, size_t count, Exchange* exchange) {
   if (exchange->answer.size() + count > kMaxAnswerBytes) return 0;

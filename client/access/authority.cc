@@ -16,11 +16,12 @@
 
 #include "proto/token.h"
 
+#include "cache/owned.h"
+
 namespace kiln::client {
 namespace {
 
-template <typename Object, auto Free>
-using Owned = std::unique_ptr<Object, decltype([](Object* object) { Free(object); })>;
+using cache::Owned;
 using Buffer = Owned<BIO, BIO_free>;
 using Certificate = Owned<X509, X509_free>;
 using Key = Owned<EVP_PKEY, EVP_PKEY_free>;

@@ -14,6 +14,8 @@
 #include "proto/outage.h"
 #include "server/cluster/objects.h"
 
+#include "cache/owned.h"
+
 namespace kiln::server {
 namespace {
 
@@ -28,8 +30,7 @@ constexpr auto kPatienceAlone = 3s;
 // A consumer of a build or a node that has gone.
 constexpr auto kUnusedConsumerAge = 10min;
 
-template <typename T, auto Free>
-using Owned = std::unique_ptr<T, decltype([](T* owned) { Free(owned); })>;
+using cache::Owned;
 using OwnedMessage = Owned<natsMsg, natsMsg_Destroy>;
 using OwnedInfo = Owned<jsStreamInfo, jsStreamInfo_Destroy>;
 
