@@ -77,8 +77,9 @@ absl::Status Call::check(const Message& message) {
   if (is_change_ && is_first) note(summarise(message));
 
   absl::Status status = is_first ? absl::OkStatus() : guard_.confirm(visitor_);
-  status.Update(is_global ? caller_.may_for_all_titles(v1::ROLE_ADMIN) : check_title(message));
+  // The role first, so that the audit log counts a lesser role's attempt as a refusal.
   status.Update(check_role());
+  status.Update(is_global ? caller_.may_for_all_titles(v1::ROLE_ADMIN) : check_title(message));
   if (!status.ok() || rule_.effect != Effect::kUpload || caller_.is_owner()) return status;
   return guard_.quotas().spend(caller_.token(), Quota::kUploadBytes, message.ByteSizeLong());
 }

@@ -288,6 +288,20 @@ TEST_F(Secured, QuotasOutlastARestartAndCanBeRaised) {
   EXPECT_THAT(compile(large), fails_with("quota of 20.0 kB of uploads"));
 }
 
+TEST_F(Secured, ExplainingCountsAsACompileOnlyIfItNeedsAWorker) {
+  enrol("viewer", {"--role=read"});
+  ASSERT_THAT(as("admin", {"compile", shader(1), "--target", kTarget}), succeeds());
+  as("viewer", {"why", shader(1), shader(2), "--target", kTarget});
+  EXPECT_EQ(json_lines(as("viewer", {"whoami", "--json"})).at(0).at("compiled"), 1);
+}
+
+// The audit log caps only refusals.
+TEST_F(Secured, ALesserRoleIsRefusedWhateverItsTitle) {
+  enrol("viewer", {"--role=read"});
+  EXPECT_THAT(as("viewer", {"--title", std::string(200, 'x'), "withdraw", "1"}),
+              fails_with("this needs admin"));
+}
+
 TEST_F(Secured, OneRateLimitCoversHttpAndGrpc) {
   enrol("slow", {"--role=read", "--rate=1"});
   EXPECT_TRUE(eventually([&] { return get("/api/titles", secret_of("slow")).status == 429; }));
