@@ -13,7 +13,9 @@ namespace kiln::ir {
 namespace {
 
 // "KIR" and a version, which rises when an operation or a record changes.
-constexpr uint32_t kMagic = 0x03'52'49'4b;
+constexpr uint32_t kMagic = 0x04'52'49'4b;
+// Stores hold this one too. It lacks only Lowered::keeps_subnormals.
+constexpr uint32_t kMagicOfVersion3 = 0x03'52'49'4b;
 
 class Writer {
  public:
@@ -83,11 +85,14 @@ class Reader {
   explicit Reader(std::string_view bytes) : in_(bytes, "the binary IR") {}
 
   Shader read() {
-    if (in_.at_end() || in_.read<uint64_t>() != kMagic) {
+    const uint64_t magic = in_.at_end() ? 0 : in_.read<uint64_t>();
+    if (magic != kMagic && magic != kMagicOfVersion3) {
       refuse_invalid("not Kiln's binary IR, or another version of it");
     }
     in_.read(shader_.launch);
-    in_.read(shader_.lowered);
+    shader_.lowered.fields([&](std::string_view name, auto& field) {
+      if (magic == kMagic || name != "keeps_subnormals") in_.read(field);
+    });
     in_.read(shader_.bindings);
     in_.read(shader_.constant_data);
     in_.read(shader_.kernel);

@@ -118,6 +118,8 @@ struct Lowered {
   uint8_t subgroup_size = 0;
   // A fragment shader must run once for each sample, even if it no longer shows why.
   bool per_sample = false;
+  // The module asks that 32-bit subnormals be kept, which exact arithmetic alone does not show.
+  bool keeps_subnormals = false;
 
   void fields(auto&& visit) {
     visit("inputs", inputs);
@@ -126,6 +128,7 @@ struct Lowered {
     visit("uniforms_in_buffer", uniforms_in_buffer);
     visit("subgroup_size", subgroup_size);
     visit("per_sample", per_sample);
+    visit("keeps_subnormals", keeps_subnormals);
   }
 };
 

@@ -57,6 +57,26 @@ void expect_agreement(Stage stage, const std::string& source,
 
 std::string sample(const std::string& name) { return test::read_file("shaders/gpu/" + name); }
 
+// An access whose descriptor differs among lanes is such a loop too.
+TEST(Gpus, LanesThatLeaveALoopInTurnStayApart) {
+  expect_agreement(Stage::kCompute, R"(#version 460
+    #extension GL_KHR_shader_subgroup_ballot : require
+    layout(local_size_x = 8) in;
+    layout(binding = 0) buffer B { uint together[8]; };
+    void main() {
+      const uint turn = gl_LocalInvocationIndex & 3;
+      uint lanes;
+      for (;;) {
+        if (turn == subgroupBroadcastFirst(turn)) {
+          lanes = subgroupBallot(true).x;
+          break;
+        }
+      }
+      together[gl_LocalInvocationIndex] = lanes;
+    })",
+                   {kMali, kBifrost, kIntel, kHaswell});
+}
+
 TEST(Gpus, VertexOutputs) { expect_agreement(Stage::kVertex, sample("every_output.vert")); }
 TEST(Gpus, FragmentOutputs) { expect_agreement(Stage::kFragment, sample("every_output.frag")); }
 TEST(Gpus, TwoSources) { expect_agreement(Stage::kFragment, sample("two_sources.frag")); }
@@ -107,6 +127,15 @@ TEST(Haswell, ItsOwnFormsAndTheScalarPath) {
   }
 }
 
+TEST(Haswell, StoresPairsOfHalves) {
+  expect_agreement(Stage::kCompute, R"(#version 460
+    #extension GL_EXT_shader_16bit_storage : require
+    layout(local_size_x = 16) in;
+    layout(binding = 0) buffer B { vec2 wide[16]; f16vec2 narrow[16]; };
+    void main() { narrow[gl_LocalInvocationIndex] = f16vec2(wide[gl_LocalInvocationIndex]); })",
+                   {kHaswell});
+}
+
 TEST(Haswell, NamesWhatItLacks) {
   const auto compute = [](const std::string& declarations, const std::string& result) {
     return "layout(binding = 0) buffer B { uint x; float f; };" + declarations + "void main() { " +
@@ -124,6 +153,8 @@ TEST(Haswell, NamesWhatItLacks) {
        compute("layout(binding = 1, rgba32f) uniform image2D i;",
                "imageStore(i, ivec2(0), imageLoad(i, ivec2(1)))"),
        "128-bit"},
+      {Stage::kCompute, compute("spirv_execution_mode(capabilities = [4464], 4459, 32);", "f *= f"),
+       "DenormPreserve"},
       {Stage::kVertex, compute("", "x = subgroupAdd(x)"), "subgroup operations in a vertex"},
       {Stage::kGeometry,
        "layout(points) in; layout(points, max_vertices = 1) out; void main() { EmitVertex(); }",
@@ -132,6 +163,7 @@ TEST(Haswell, NamesWhatItLacks) {
     const std::string module = test::compile_glsl(stage, R"(#version 460
       #extension GL_EXT_shader_explicit_arithmetic_types : require
       #extension GL_EXT_nonuniform_qualifier : require
+      #extension GL_EXT_spirv_intrinsics : require
       #extension GL_KHR_shader_subgroup_arithmetic : require
       )" + source);
     const Verdict verdict = check_module(module, **make_executor("intel-hsw")).at(0);

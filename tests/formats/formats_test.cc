@@ -2,6 +2,7 @@
 //
 // In 1/, the title `racer` has release 1 (shader.spvasm, for Mali and Intel, verified; `stable`)
 // and release 2 (`beta`). The device synced `stable`, and then the daemon added a second key.
+// shader.ir is that shader's preprocessed IR, of version 3.
 
 #include "tests/fleet/farm.h"
 
@@ -54,6 +55,15 @@ class Format1 : public testing::Test {
 };
 
 TEST_F(Format1, APackRuns) { expect_the_shader_to_run(); }
+
+TEST_F(Format1, IrCompilesAsItsModuleDoes) {
+  const auto binary_of = [&](const std::string& file) {
+    const std::string line = kiln({"compile", old / file, "--target=intel-tgl", "--json"}).out;
+    EXPECT_THAT(line, HasSubstr("compiled"));
+    return line.substr(line.find("sha256"), 74);
+  };
+  EXPECT_EQ(binary_of("shader.ir"), binary_of("shader.spvasm"));
+}
 
 TEST_F(Format1, AStoreServes) {
   daemon.stop();

@@ -73,7 +73,7 @@ FloatControls::FloatControls(const Catalogue& catalogue)
   for (const Instruction mode : catalogue.execution_modes()) {
     using enum spv::ExecutionMode;
     switch (mode.as<spv::ExecutionMode>(2)) {
-      case DenormPreserve:
+      case DenormPreserve: keeps_.set(index_of(ir::float_of(mode[3]))); [[fallthrough]];
       case SignedZeroInfNanPreserve: all_exact_ = true; break;
       case DenormFlushToZero: flushes_.set(index_of(ir::float_of(mode[3]))); break;
       case RoundingModeRTZ: rounds_to_zero_.set(index_of(ir::float_of(mode[3]))); break;

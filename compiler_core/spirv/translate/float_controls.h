@@ -15,6 +15,7 @@ class FloatControls {
   explicit FloatControls(const Catalogue& catalogue);
 
   bool all_exact() const { return all_exact_; }
+  bool keeps(Scalar scalar) const { return keeps_[index_of(scalar)]; }
   bool flushes(Scalar scalar) const { return flushes_[index_of(scalar)]; }
   bool rounds_to_zero(Scalar scalar) const { return rounds_to_zero_[index_of(scalar)]; }
 
@@ -22,6 +23,7 @@ class FloatControls {
   using ScalarSet = std::bitset<index_of(Scalar::kRef) + 1>;
 
   bool all_exact_;
+  ScalarSet keeps_;
   ScalarSet flushes_;
   ScalarSet rounds_to_zero_;
 };

@@ -76,6 +76,7 @@ void add_prologue(Translation& translation, const FunctionCode& entry) {
 
 void begin_shader(Translation& translation, Stage stage) {
   translation.shader = {.launch = read_launch(stage, translation.catalogue, translation.constants)};
+  translation.shader.lowered.keeps_subnormals = translation.float_controls.keeps(ir::Scalar::kF32);
   translation.shader.kernel.traits.address_bits = translation.catalogue.address_bits();
   translation.types.forget_shapes();
   translation.kernel_storage.forget_places();

@@ -106,6 +106,7 @@ void require_haswell_support(const Shader& shader, const Machine& machine) {
   }
   if (machine.samples == 2 || machine.samples > 8)
     refuse_on_haswell(absl::StrCat(machine.samples, " samples"));
+  if (shader.lowered.keeps_subnormals) refuse_on_haswell("32-bit subnormals (DenormPreserve)");
   if (machine.rounded_division) refuse_on_haswell("rounded division, which needs subnormals");
   for (const Variable& variable : shader.variables) {
     if (variable.slot.builtin == Builtin::kFragStencil)

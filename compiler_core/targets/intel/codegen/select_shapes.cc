@@ -21,7 +21,9 @@ void select_constant(Selection& s, Value value) {
 // A component of a narrow vector. A half is rounded as it is packed, if that is all that it is for.
 Term packed_part(const Selection& s, Value vector, unsigned position) {
   const ir::Type type = s.function.type(vector);
-  if (s.op(vector) == ir::Op::kVector) {
+  // Gen7 rounds only into the lower half of a word.
+  const bool may_round = s.generation() != Generation::kGen7 || position % 2 == 0;
+  if (may_round && s.op(vector) == ir::Op::kVector) {
     Value half = s.operand(vector, position);
     if (s.op(half) == ir::Op::kBitcast) half = s.operand(half, 0);
     if (s.op(half) == ir::Op::kFresize) return float_source(s, s.operand(half, 0));

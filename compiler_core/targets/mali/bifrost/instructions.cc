@@ -221,8 +221,8 @@ void add_sums(Lines& op, std::string_view name, Opcode opcode, uint32_t base) {
   for (const auto& [suffix, type, sign] : {std::tuple("v2s16", kV2S16, 0U), {"v2u16", kV2U16, kUnsigned}}) {
     const std::string_view saturates = sign == 0 ? "_ sat" : "- sat";
     sum(suffix, type, 0x0800 | sign).flag(Flag::kSaturate, 8, saturates).swizzle(0, 10, "_ h10").swizzle(1, 9, "_ h10");
-    sum(suffix, type, 0x2c40 | sign).flag(Flag::kSaturate, 8, saturates).swizzle(1, 9, "h00 h11");
-    saturating(sum(suffix, type, 0x2800 | sign)).swizzle(1, 9, "b01 b23");
+    sum(suffix, type, 0x2c40 | sign).flag(Flag::kSaturate, 8, saturates).swizzle(1, 9, "h00 h11").swizzles_late({1});
+    saturating(sum(suffix, type, 0x2800 | sign)).swizzle(1, 9, "b01 b23").swizzles_late({1});
   }
   for (const auto& [suffix, type, sign] : {std::tuple("v4s8", kV4S8, 0U), {"v4u8", kV4U8, kUnsigned}}) {
     const std::string_view saturates = sign == 0 ? "_ sat" : "- sat";

@@ -109,15 +109,20 @@ class Walk final : backend::ScopeWalk {
   }
 
   // Lanes that go straight back to the header run ahead of the rest of the iteration. That shows
-  // only to operations that depend on which lanes run together.
+  // only to operations that depend on which lanes run together. Lanes that pass over an inner
+  // scope do so too, if nothing but the continue follows it.
   bool needs_latch(Value loop) const override {
     bool has_continued = false;
     bool runs_ahead = false;
     bool is_convergent = false;
+    Value inner_end = loop;
     for (const Value value : function_.extent(loop)) {
       const Op op = s_.op(value);
       const bool continues = op == Op::kContinue && function_.target(value) == loop;
-      runs_ahead |= has_continued && (continues || !has(op, ir::kStructural));
+      if (value != loop && has(op, ir::kOpens))
+        inner_end = std::max(inner_end, function_.end_of(value));
+      const bool may_be_passed = has_continued || value < inner_end;
+      runs_ahead |= continues ? has_continued : may_be_passed && !has(op, ir::kStructural);
       has_continued |= continues;
       is_convergent |=
           has(op, ir::kConvergent) ||
