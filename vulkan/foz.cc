@@ -62,7 +62,7 @@ absl::StatusOr<FozArchive> FozArchive::open(const std::filesystem::path& path) {
   const uint64_t size = std::filesystem::file_size(path, error);
   std::ifstream file;
   if (!error) file.open(path, std::ios::binary);
-  if (!file.is_open()) return absl::InvalidArgumentError("cannot open the capture");
+  if (!file.is_open()) return absl::UnavailableError("cannot open the capture");
   std::string start(kFozHeader.size(), '\0');
   if (!file.read(start.data(), kFozHeader.size()) || !start.starts_with(kFozMagic)) {
     return absl::InvalidArgumentError("the capture is cut off within its header");
@@ -106,7 +106,7 @@ absl::StatusOr<std::string> FozArchive::read(const Entry& entry) const {
   std::ifstream file(path_, std::ios::binary);
   if (!file.seekg(static_cast<std::streamoff>(entry.offset))
            .read(stored.data(), entry.stored_bytes)) {
-    return absl::InvalidArgumentError("the capture can no longer be read");
+    return absl::UnavailableError("the capture can no longer be read");
   }
   const auto* const source = reinterpret_cast<const Bytef*>(stored.data());
   if (entry.crc != 0 && crc32(0, source, entry.stored_bytes) != entry.crc) {

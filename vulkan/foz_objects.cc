@@ -10,9 +10,16 @@
 namespace kiln::vulkan {
 namespace {
 
+// Unlike a refusal, it may not happen next time.
+struct ReadFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 template <typename Result>
 Result or_refuse(absl::StatusOr<Result> result) {
   if (result.ok()) return *std::move(result);
+  if (absl::IsUnavailable(result.status()))
+    throw ReadFailure(std::string(result.status().message()));
   if (absl::IsResourceExhausted(result.status()))
     refuse_over_limit(std::string(result.status().message()));
   refuse_invalid(std::string(result.status().message()));
@@ -46,6 +53,8 @@ struct Payload {
 absl::Status catch_faults(absl::FunctionRef<void()> body) {
   try {
     return catch_refusal(body);
+  } catch (const ReadFailure& failure) {
+    return absl::UnavailableError(failure.what());
   } catch (const Json::exception& fault) {
     return absl::InvalidArgumentError(absl::StrCat(
         "the capture's entry is not as Fossilize writes it: ", absl::CHexEscape(fault.what())));

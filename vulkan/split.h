@@ -16,8 +16,8 @@ struct CapturedPipeline {
   // The part that holds it, and its sixteen hex digits there. They are only for messages.
   std::filesystem::path file;
   std::string name;
-  // Unimplemented, naming it, for state that Kiln does not know. InvalidArgument for damage, and
-  // ResourceExhausted past a limit.
+  // Unimplemented, naming it, for state that Kiln does not know. InvalidArgument for damage,
+  // ResourceExhausted past a limit, and Unavailable if the file could not be read.
   absl::StatusOr<Pipeline> pipeline;
 };
 

@@ -73,7 +73,9 @@ Contribution send_captures(client::Connection& connection, const Folder& folder,
     if (absl::IsInvalidArgument(sent.status())) continue;
     if (!sent.ok()) break;
     contribution.sent += *sent;
-    if (!was_finished) continue;
+    const auto unread = std::ranges::find_if(pipelines.skipped, absl::IsUnavailable);
+    if (unread != pipelines.skipped.end()) contribution.failure.Update(*unread);
+    if (!was_finished || unread != pipelines.skipped.end()) continue;
     contribution.known += pipelines.list.size() - std::min<uint64_t>(*sent, pipelines.list.size());
     std::ranges::move(pipelines.skipped, std::back_inserter(contribution.skipped));
     std::error_code error;

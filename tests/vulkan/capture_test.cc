@@ -148,6 +148,22 @@ TEST(Split, RefusesWhatItCannotReplayWhole) {
   }
 }
 
+// A sync removes a damaged capture, but keeps such a one.
+TEST(Split, AFileThatCannotBeReadIsNotCalledDamaged) {
+  Capture capture;
+  capture.add_basics("vert", "frag");
+  capture.add("graphicsPipelines", 6, graphics_pipeline());
+  const test::TempDir folder;
+  const std::array<std::filesystem::path, 1> file = {folder.write("game.foz", capture.bytes)};
+  Splitter splitter = Splitter::open(file).value();
+  std::filesystem::remove(file.front());
+
+  std::vector<absl::StatusCode> codes = {Splitter::open(file).status().code()};
+  splitter.for_each(
+      [&](const CapturedPipeline& one) { codes.push_back(one.pipeline.status().code()); });
+  EXPECT_EQ(codes, std::vector(2, absl::StatusCode::kUnavailable));
+}
+
 TEST(Split, BoundsAChainOfLibraries) {
   Capture capture = capture_of(graphics_pipeline());
   for (uint64_t number = 10; number < 40; ++number) {
