@@ -56,7 +56,7 @@ const TableInfo* info_of(std::string_view name) {
 std::string describe_row(std::string_view name) {
   const TableInfo* const info = info_of(name);
   if (info == nullptr) return absl::StrCat("the row '", absl::CHexEscape(std::string(name)), "'");
-  const std::string row = absl::StrCat(
+  std::string row = absl::StrCat(
       std::string(info->noun), " ",
       info->keeping == Keeping::kRoot
           ? absl::StrCat("'", absl::Utf8SafeCHexEscape(std::string(after_title(name))), "'")

@@ -161,6 +161,7 @@ class Agent {
   absl::Status remove_stale_packs(const Plan& plan) const {
     if (plan.own_drivers.empty()) return absl::OkStatus();
     std::vector<v1::Target> named;
+    named.reserve(plan.wanted.size());
     for (const Wanted& one : plan.wanted) named.push_back(one.subscription.target);
     return remove_other_drivers(folder_, plan.wanted.front().subscription.title, plan.own_drivers,
                                 named);

@@ -125,7 +125,22 @@ TEST(KeyTest, EverySettingsFieldButTheLabelChangesItOnSomeTarget) {
     try_each_field(inputs.settings, inputs, matters);
   }
   std::erase_if(matters, [](const auto& field) { return field.second; });
-  EXPECT_THAT(matters, testing::ElementsAre(testing::Key("kiln.v1.Target.name")));
+  // A Mesa target has no keys at all; see the next test.
+  EXPECT_THAT(matters, testing::ElementsAre(testing::Key("kiln.v1.MesaTarget.profile"),
+                                            testing::Key("kiln.v1.Target.name")));
+}
+
+TEST(KeyTest, AMesaTargetIsNamedByItsProfileAndCompilesNoLoneShader) {
+  const auto target_of = [](const std::string& profile) {
+    v1::Target target;
+    target.mutable_mesa()->set_profile(Digest::of(profile).bytes());
+    return resolve_target(target).value();
+  };
+  EXPECT_TRUE(same_target(target_of("a"), target_of("a")));
+  EXPECT_FALSE(same_target(target_of("a"), target_of("b")));
+  v1::CompileSettings settings;
+  *settings.mutable_target() = target_of("a");
+  EXPECT_TRUE(absl::IsInvalidArgument(ResolvedSettings::resolve(settings).status()));
 }
 
 TEST(KeyTest, DefaultsSpeltOutDoNotChangeIt) {
