@@ -1,5 +1,7 @@
 // Jobs on their way between nodes, while nodes and servers die.
 
+#include <future>
+
 #include "tests/cluster/cluster.h"
 #include "tests/server/scripted_daemon.h"
 
@@ -57,6 +59,21 @@ TEST_F(Queue, LosesNoJobToAWorkerAFrontEndOrANatsServer) {
     EXPECT_THAT(second.kiln({"fetch", shaders, "--target", kTarget, "--out", files / "out"}),
                 succeeds());
   }
+}
+
+TEST_F(Queue, ALoneNodeThatDrainsStillDoesTheJobsOfItsOwnCalls) {
+  Arguments flags = flags_of("both");
+  *std::next(std::ranges::find(flags, "--drain-time")) = "600";
+  ScriptedDaemon node(flags);
+  // More than a node takes from the queue at once.
+  std::vector<std::string> words = {"hold"};
+  while (words.size() < 40) words.push_back(absl::StrCat("word", words.size()));
+  auto call = std::async(std::launch::async, [&] { return node.compile(batch_of(words)); });
+  node.worker_of("hold");
+  kill(node.process().pid(), SIGTERM);
+  ASSERT_TRUE(eventually([&] { return !std::filesystem::exists(node.socket()); }));
+  node.release("hold");
+  EXPECT_EQ(outcomes(call.get()), std::vector<std::string>(words.size(), "compiled"));
 }
 
 TEST_F(Queue, CarriesFailuresAndLargeJobsAndStoresThoseOfADeadFrontEnd) {
