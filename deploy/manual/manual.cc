@@ -90,15 +90,19 @@ std::string write_man_page(const CLI::App& app, const Manual& manual) {
                       manual.last_sections);
 }
 
-const CLI::App& chosen_command(const CLI::App& app, std::span<const std::string> words) {
-  const std::vector<const CLI::App*> commands = commands_of(app);
+const CLI::App& chosen_command(const CLI::App& program, std::span<const std::string> words) {
+  const CLI::App* chosen = &program;
   for (size_t i = 0; i < words.size(); ++i) {
+    const std::vector<const CLI::App*> commands = commands_of(*chosen);
     const auto command = std::ranges::find(commands, words[i], &CLI::App::get_name);
-    if (command != commands.end()) return chosen_command(**command, words.subspan(i + 1));
-    const CLI::Option* const flag = app.get_option_no_throw(words[i]);
-    if (flag != nullptr && takes_value(*flag)) ++i;
+    const CLI::Option* const flag = chosen->get_option_no_throw(words[i]);
+    if (command != commands.end()) {
+      chosen = *command;
+    } else if (flag != nullptr && flag->nonpositional() && takes_value(*flag)) {
+      ++i;
+    }
   }
-  return app;
+  return *chosen;
 }
 
 std::string complete(const CLI::App& app, const Manual& manual, std::vector<std::string> words) {
