@@ -20,12 +20,12 @@ from_debian() {
 # Debian has neither of these.
 from_conda_forge() {
   [[ ! -e $tools/bin/$2 ]] || return 0
-  if ! command -v micromamba >/dev/null; then
-    echo "test-servers.sh: with no micromamba, the tests that need $2 will skip" >&2
-    return 0
+  if command -v micromamba >/dev/null &&
+    micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$1"; then
+    ln -sft "$tools/bin" "$tools/$1/bin/$2"
+  else
+    echo "test-servers.sh: micromamba is missing or failed, so the tests that need $2 will skip" >&2
   fi
-  micromamba create --quiet --yes --prefix "$tools/$1" --override-channels --channel conda-forge "$1"
-  ln -sft "$tools/bin" "$tools/$1/bin/$2"
 }
 
 from_debian nats-server nats-server
