@@ -56,7 +56,7 @@ absl::StatusOr<Request> request_for(v1::Miss& miss, const v1::Usage& usage, v1::
   const auto header = BatchHeader::parse(batch);
   if (!header.ok()) return header.status();
   *miss.mutable_settings() = (*header)->settings.front().settings();
-  if (miss.settings().target().SerializeAsString() != usage.target().SerializeAsString()) {
+  if (!cache::same_target(miss.settings().target(), usage.target())) {
     return absl::InvalidArgumentError("a miss is for another target than its report");
   }
   return Request{.batch = *header, .module_digest = *module, .selection = miss.selection()};
