@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Checks the format of the tracked sources and lints them. It reads the compile commands and the
-# generated headers that `scripts/build.sh --tests` leaves.
+# Checks the format of the tracked sources and lints them. It uses the compile commands, generated
+# headers and plugin that `scripts/build.sh --tests` leaves.
 # Usage: scripts/lint.sh [PATH...], from the repository's root; all files by default.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-if [[ ! -f build/compile_commands.json ]]; then
+plugin=build/tests/lint/libown_code_only.so
+if [[ ! -f $plugin ]]; then
   echo "lint.sh: run 'scripts/build.sh --tests' first" >&2
   exit 1
 fi
@@ -19,5 +20,5 @@ check() {
 status=0
 check '\.sh$|(^\.ci/run|/kiln-mesa-tree|/postinst|/prerm)$' shellcheck --external-sources || status=1
 check '\.(h|cc)$' clang-format-22 --dry-run --Werror || status=1
-check '\.cc$' -n 1 clang-tidy-22 -p build --quiet || status=1
+check '\.cc$' -n 1 clang-tidy-22 -p build --quiet --load "$plugin" || status=1
 exit "$status"
