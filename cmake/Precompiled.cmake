@@ -1,5 +1,5 @@
 # Reading the libraries' headers is most of the time that a file takes to compile, so it is done once.
-# Files still include what they use; the debug presets build without these.
+# Files still include what they use; the debug preset builds without these.
 
 # A target and its precompiled headers must agree in these.
 set(KILN_PRECOMPILED_OPTIONS -pthread -fPIC)
@@ -8,7 +8,7 @@ set(KILN_PRECOMPILED_OPTIONS -pthread -fPIC)
 # this folder and below, start from these headers.
 function(kiln_precompile name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES;HEADERS")
-  if(NOT CMAKE_BUILD_TYPE STREQUAL Release)
+  if(CMAKE_BUILD_TYPE STREQUAL Debug AND NOT KILN_SANITIZE)
     return()
   endif()
   file(CONFIGURE OUTPUT ${name}.cc CONTENT "")

@@ -17,8 +17,14 @@ add_compile_options(-ffp-contract=off -fno-math-errno -ffile-prefix-map=${PROJEC
 add_link_options(LINKER:--as-needed)
 
 if(KILN_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${KILN_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_options(-O1 -fsanitize=${KILN_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  set(CMAKE_CXX_FLAGS_DEBUG -gline-tables-only)
   add_link_options(-fsanitize=${KILN_SANITIZE})
+endif()
+# The fuzzers' mutators know their formats, and counting edges alone slows the other tests little.
+if(KILN_SANITIZE MATCHES fuzzer)
+  add_compile_options(-fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)
 endif()
 
 add_library(kiln_settings INTERFACE)
