@@ -57,6 +57,21 @@ void expect_agreement(Stage stage, const std::string& source,
 
 std::string sample(const std::string& name) { return test::read_file("shaders/gpu/" + name); }
 
+// A lane that skipped the access must not come round to it with a later descriptor.
+TEST(Gpus, LanesThatChooseDescriptorsByRoundKeepInStep) {
+  expect_agreement(Stage::kCompute, R"(#version 460
+    layout(local_size_x = 8) in;
+    layout(binding = 0) buffer B { uint sums[8]; };
+    layout(binding = 1) uniform U { uint term; } terms[4];
+    void main() {
+      const uint lane = gl_LocalInvocationIndex;
+      for (uint round = 0; ++round < 64;) {
+        if ((lane + round) % 4 == 0) atomicAdd(sums[lane], terms[round % 4].term);
+      }
+    })",
+                   {kMali, kBifrost});
+}
+
 // An access whose descriptor differs among lanes is such a loop too.
 TEST(Gpus, LanesThatLeaveALoopInTurnStayApart) {
   expect_agreement(Stage::kCompute, R"(#version 460

@@ -50,6 +50,15 @@ Selector selector_of(Op op) {
   }
 }
 
+// Whether it would show that lanes of different iterations run together. A descriptor is the same
+// in all lanes only within one.
+bool needs_lanes_in_step(const ir::Function& function, Value value) {
+  const ir::Instr& instr = function[value];
+  if (instr.op == Op::kResource) return !function.is_constant(function.operand(value, 0));
+  if (instr.op == Op::kImage) return instr.as<ir::ImageAccess>().needs_derivatives();
+  return has(instr.op, ir::kConvergent);
+}
+
 class Walk final : backend::ScopeWalk {
  public:
   explicit Walk(Selection& s) : ScopeWalk(s, s.builder()), s_(s) {}
@@ -108,13 +117,12 @@ class Walk final : backend::ScopeWalk {
     for (const Operand& word : s_.packed(value)) arguments.push_back(word);
   }
 
-  // Lanes that go straight back to the header run ahead of the rest of the iteration. That shows
-  // only to operations that depend on which lanes run together. Lanes that pass over an inner
-  // scope do so too, if nothing but the continue follows it.
+  // Lanes that go straight back to the header run ahead of the rest of the iteration. Lanes that
+  // pass over an inner scope do so too, if nothing but the continue follows it.
   bool needs_latch(Value loop) const override {
     bool has_continued = false;
     bool runs_ahead = false;
-    bool is_convergent = false;
+    bool would_show = false;
     Value inner_end = loop;
     for (const Value value : function_.extent(loop)) {
       const Op op = s_.op(value);
@@ -124,11 +132,9 @@ class Walk final : backend::ScopeWalk {
       const bool may_be_passed = has_continued || value < inner_end;
       runs_ahead |= continues ? has_continued : may_be_passed && !has(op, ir::kStructural);
       has_continued |= continues;
-      is_convergent |=
-          has(op, ir::kConvergent) ||
-          (op == Op::kImage && function_[value].as<ir::ImageAccess>().needs_derivatives());
+      would_show |= needs_lanes_in_step(function_, value);
     }
-    return runs_ahead && is_convergent;
+    return runs_ahead && would_show;
   }
 
   // Keeps the block from being skipped as an empty one. It never reaches the code.

@@ -45,11 +45,19 @@ void write_vector(Warp& warp, uint32_t lane, Registers registers, RegisterFormat
   }
 }
 
+void require_one_handle(const Warp& warp, const Row& handles) {
+  for (const uint32_t lane : warp.active()) {
+    if (handles[lane] != handles[warp.active().first()])
+      internal_error("its lanes name different descriptors");
+  }
+}
+
 Row handles_of(const Warp& warp, const Step& step, unsigned source) {
   if (source < step.source_count) {
     // On Bifrost a source has only the entry.
     Row handles = warp.read(step.instruction.sources[source]);
     for (uint32_t& handle : handles) handle |= make_handle(step.instruction.table, 0);
+    require_one_handle(warp, handles);
     return handles;
   }
   // Four bits name the first twelve tables, and the last four.

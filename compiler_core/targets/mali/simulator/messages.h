@@ -15,8 +15,10 @@ void write_vector(Warp& warp, uint32_t lane, Registers registers, RegisterFormat
                   const exec::Texel& vector);
 
 // Each lane's handle: the instruction's source of this number if it has one, or else its
-// immediates.
+// immediates. Fails as require_one_handle does.
 Row handles_of(const Warp& warp, const Step& step, unsigned source);
+// A message names one descriptor for the whole warp, so this fails if the active lanes differ.
+void require_one_handle(const Warp& warp, const Row& handles);
 
 // The address that a segment's addresses count from.
 constexpr uint64_t start_of(Segment segment) {

@@ -119,6 +119,8 @@ class Request {
   }
 
   void add_resources() {
+    require_one_handle(warp_, message_.images);
+    require_one_handle(warp_, message_.samplers);
     for (const uint32_t lane : warp_.active()) {
       row(ImageSource::kImage)[lane] =
           descriptor_of(warp_, message_.images[lane], Descriptor::Kind::kImage).handle();

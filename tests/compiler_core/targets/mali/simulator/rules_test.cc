@@ -149,6 +149,12 @@ TEST(SimulatorMemory, HasNoWildAddresses) {
   EXPECT_THAT(load("thread_local_pointer.w0", 12), HasSubstr("crosses a multiple of 16"));
 }
 
+TEST(SimulatorDescriptors, AreTheSameInAllLanes) {
+  expect_needs({}, R"(MOV.i32 r60, 0x0
+                      LD_PKA.i32.slot0.end @r0, 0x0, r60)",
+               "MOV.i32 r60, 0x0", "different descriptors");
+}
+
 TEST(SimulatorHelpers, StoreOnlyByForce) {
   Bench bench = fragment_bench();
   EXPECT_EQ(bench.run(R"(DISCARD.f32.eq 0x0, 0x0
