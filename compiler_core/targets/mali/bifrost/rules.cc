@@ -17,7 +17,9 @@ Broken check_passed(Source source, const SourceSlot& slot, Pipe pipe) {
   if (selector != Selector::kOwnFma) return std::nullopt;
   if (pipe == Pipe::kFma) return "the FMA reads its own result";
   const bool is_lowest_lane = source.swizzle == Swizzle::kH0 || source.swizzle == Swizzle::kB0;
-  const bool is_plain = source.swizzle == Swizzle::kNone || (is_lowest_lane && slot.names_a_lane);
+  // Bytes 0 and 2 are the lowest of each half.
+  const bool is_plain = source.swizzle == Swizzle::kNone || source.swizzle == Swizzle::kB02 ||
+                        (is_lowest_lane && slot.names_a_lane);
   if (slot.swizzles_late && !is_plain) return "a source swizzles the result of its own tuple";
   return std::nullopt;
 }

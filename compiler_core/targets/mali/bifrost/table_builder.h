@@ -17,6 +17,11 @@
 
 namespace kiln::mali::bifrost {
 
+// Lanes that a source may name.
+inline constexpr std::string_view kHalf = "=h0 h1";
+inline constexpr std::string_view kByte = "=b0 b1 b2 b3";
+inline constexpr std::string_view kWidened = "- _ h0 h1";
+
 // Where a field lies: from one bit, as wide as its list needs, or at the bits of a mask.
 struct At {
   At(unsigned first_bit) : shift(first_bit) {}
@@ -84,5 +89,8 @@ class Lines {
  private:
   std::deque<Line> lines_;
 };
+
+// messages.cc
+void add_messages(Lines& lines);
 
 }  // namespace kiln::mali::bifrost

@@ -168,6 +168,9 @@ TEST(BifrostRules, EachIsEnforced) {
       tuples[number].on(operation.encoding().pipe) = operation;
     };
   };
+  const auto widen_bytes = [&](Swizzle bytes) {
+    return set(1, on(Pipe::kAdd, Instruction(Opcode::kV2U8ToV2U16).from(t.swizzled(bytes))));
+  };
   const std::vector<Case> cases = {
       {"", [](auto&, auto&) {}},
       {"too few ports", set(0, move(r(3)))},
@@ -181,6 +184,8 @@ TEST(BifrostRules, EachIsEnforced) {
       {"in passing", set(1, on(Pipe::kAdd, Instruction(Opcode::kFrcp, Type::kF32).from(t)))},
       {"swizzles",
        set(1, on(Pipe::kAdd, Instruction(Opcode::kU16ToU32).from(t.swizzled(Swizzle::kH1))))},
+      {"swizzles", widen_bytes(Swizzle::kB01)},
+      {"", widen_bytes(Swizzle::kB02)},
       {"half of a pair", set(1, on(Pipe::kAdd, Instruction(Opcode::kCubeface2).from(t)))},
       {"not the last", set(1, on(Pipe::kAdd, Instruction(Opcode::kJump)))},
       {"in its own clause", set(3, move(r(21)))},
