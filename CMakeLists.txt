@@ -3,6 +3,7 @@ project(kiln VERSION 0.1.0 LANGUAGES C CXX)
 
 option(KILN_BUILD_TESTS "Build the tests and benchmarks" ON)
 set(KILN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(KILN_WORKER "" CACHE FILEPATH "The kiln-worker of another build of these sources, to use here")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
@@ -23,7 +24,7 @@ add_subdirectory(examples/opencl)
 
 # Each program looks for the next beside itself.
 install(TARGETS kiln DESTINATION bin)
-install(TARGETS kilnd kiln-worker DESTINATION bin COMPONENT server)
+install(TARGETS kilnd DESTINATION bin COMPONENT server)
 
 if(KILN_BUILD_TESTS)
   enable_testing()

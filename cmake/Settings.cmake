@@ -22,6 +22,10 @@ if(KILN_SANITIZE)
   set(CMAKE_CXX_FLAGS_DEBUG -gline-tables-only)
   add_link_options(-fsanitize=${KILN_SANITIZE})
 endif()
+# Seeing it, protobuf's headers would lay a map out otherwise than its library does.
+if(KILN_SANITIZE STREQUAL thread)
+  add_compile_options(-U__SANITIZE_THREAD__)
+endif()
 # The fuzzers' mutators know their formats, and counting edges alone slows the other tests little.
 if(KILN_SANITIZE MATCHES fuzzer)
   add_compile_options(-fno-sanitize-coverage=trace-cmp,indirect-calls,stack-depth)

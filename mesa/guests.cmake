@@ -30,7 +30,7 @@ foreach(guest drm-shim mesa-host)
   target_include_directories(${guest} SYSTEM PRIVATE ${Drm_INCLUDE_DIRS})
   target_compile_options(${guest} PRIVATE -fno-sanitize=all)
   target_link_options(${guest} PRIVATE -fno-sanitize=all ${guest_link})
-  set_target_properties(${guest} PROPERTIES PREFIX ""
+  set_target_properties(${guest} PROPERTIES PREFIX "" KILN_UNSANITIZED ON
     LIBRARY_OUTPUT_DIRECTORY ${own_programs} RUNTIME_OUTPUT_DIRECTORY ${own_programs})
 endforeach()
 install(TARGETS drm-shim mesa-host DESTINATION lib/kiln/${CMAKE_SYSTEM_PROCESSOR} COMPONENT server)

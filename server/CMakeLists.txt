@@ -32,12 +32,18 @@ kiln_program(kilnd
     kiln_manual gRPC::grpc++_reflection spdlog::spdlog tomlplusplus::tomlplusplus)
 target_compile_definitions(kilnd PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 
-kiln_program(kiln-worker SOURCES worker/main.cc worker/verify.cc
-  USES kiln_compiler kiln_module_record kiln_opencl_c kiln_run_natively kiln_spirv_module
-    kiln_target_executors kiln_worker_loop absl::cleanup absl::time)
-# Clang has many relocations, and every worker applies them as it starts.
-target_link_options(kiln-worker PRIVATE LINKER:-z,pack-relative-relocs)
-add_dependencies(kilnd kiln-worker)
+if(KILN_WORKER)
+  file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  file(CREATE_LINK ${KILN_WORKER} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kiln-worker SYMBOLIC)
+else()
+  kiln_program(kiln-worker SOURCES worker/main.cc worker/verify.cc
+    USES kiln_compiler kiln_module_record kiln_opencl_c kiln_run_natively kiln_spirv_module
+      kiln_target_executors kiln_worker_loop absl::cleanup absl::time)
+  # Clang has many relocations, and every worker applies them as it starts.
+  target_link_options(kiln-worker PRIVATE LINKER:-z,pack-relative-relocs)
+  add_dependencies(kilnd kiln-worker)
+  install(TARGETS kiln-worker DESTINATION bin COMPONENT server)
+endif()
 
 # Each adds its part to kilnd.
 add_subdirectory(access)

@@ -1,12 +1,18 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-# kiln_test(NAME [CORPUS] SOURCES file... [USES library...]): a GoogleTest program, with each case
-# in CTest. CORPUS labels it as one of the slow ones.
+# What scripts/sanitize.sh builds. It runs the tests with the label `service`.
+add_custom_target(service_tests)
+
+# kiln_test(NAME [CORPUS | SERVICE] SOURCES file... [USES library...]): a GoogleTest program, with
+# each case in CTest. CORPUS labels it as one of the slow ones, and SERVICE as one of the service's.
 function(kiln_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg CORPUS "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CORPUS;SERVICE" "" "")
   if(arg_CORPUS)
     set(label LABELS corpus)
+  elseif(arg_SERVICE)
+    set(label LABELS service)
+    add_dependencies(service_tests ${name})
   endif()
   kiln_program(${name} ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${name} PRIVATE GTest::gmock GTest::gtest_main)
@@ -18,6 +24,9 @@ endfunction()
 kiln_precompile(kiln_test_headers USES GTest::gmock
   HEADERS ${KILN_COMMON_HEADERS} <gmock/gmock.h> <random>)
 
+if(KILN_SANITIZE STREQUAL thread)
+  add_subdirectory(sanitizers)
+endif()
 add_subdirectory(support)
 add_subdirectory(compiler_core/exec)
 add_subdirectory(compiler_core/ir)

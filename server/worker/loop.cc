@@ -18,6 +18,10 @@
 #include "server/worker/sandbox.h"
 
 namespace kiln::server {
+
+// Null unless the program has a sanitizer.
+[[gnu::weak]] const char* open_sanitizer_report() asm("__sanitizer_get_report_path");
+
 namespace {
 
 // Passes recurse as deep as a shader nests.
@@ -76,6 +80,7 @@ internal::WorkerReply answer(RequestHandler& handler, const internal::WorkerRequ
   internal::WorkerGreeting greeting;
   greeting.set_compiler(cache::compiler_identity().bytes());
   watch_stack();
+  if (open_sanitizer_report != nullptr) open_sanitizer_report();
   enter_sandbox();
 
   bool connected = send_message(kWorkerSocket, greeting, kForever);

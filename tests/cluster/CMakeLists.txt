@@ -12,6 +12,8 @@ add_test(NAME Cluster.WithoutServers COMMAND cluster_test --gtest_filter=${serve
 add_test(NAME Cluster.WithServers COMMAND cluster_test --gtest_filter=-${serverless})
 set_tests_properties(Cluster.WithServers
   PROPERTIES COST 1000 TIMEOUT 900 SKIP_REGULAR_EXPRESSION "is not on PATH")
+set_tests_properties(Cluster.WithoutServers Cluster.WithServers PROPERTIES LABELS service)
+add_dependencies(service_tests cluster_test)
 
 kiln_program(kiln_cluster_benchmark SOURCES benchmark.cc
   USES kiln_test_servers absl::str_format GTest::gmock)

@@ -1,4 +1,4 @@
-kiln_test(service_test
+kiln_test(service_test SERVICE
   SOURCES inspect_test.cc program_test.cc run_kernel_test.cc run_test.cc service_test.cc
   USES kiln_picture kiln_test_daemon absl::strings)
 

@@ -1,1 +1,1 @@
-kiln_test(formats_test SOURCES formats_test.cc USES kiln_test_daemon absl::strings)
+kiln_test(formats_test SERVICE SOURCES formats_test.cc USES kiln_test_daemon absl::strings)

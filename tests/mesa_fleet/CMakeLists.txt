@@ -1,6 +1,6 @@
 find_package(ZLIB REQUIRED)
 
-kiln_test(mesa_fleet_test SOURCES lavapipe_test.cc
+kiln_test(mesa_fleet_test SERVICE SOURCES lavapipe_test.cc
   USES kiln_client kiln_pack kiln_test_daemon absl::str_format absl::strings ZLIB::ZLIB)
 add_dependencies(mesa_fleet_test kiln-replay kiln_layer)
 

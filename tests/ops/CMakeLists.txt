@@ -1,4 +1,4 @@
-kiln_test(ops_test SOURCES activity_test.cc USES kiln_activity kiln_store)
+kiln_test(ops_test SERVICE SOURCES activity_test.cc USES kiln_activity kiln_store)
 
 # Debian's own, since that is the one that has Debian's Selenium.
 find_program(KILN_SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)
@@ -10,3 +10,5 @@ foreach(name Dashboard Http Prometheus)
     ENVIRONMENT
     "KILN_PROGRAM_DIR=$<TARGET_FILE_DIR:kilnd>;KILN_EXAMPLE_DRIVER=$<TARGET_FILE:example_driver>")
 endforeach()
+set_tests_properties(Monitoring.Http Monitoring.Prometheus PROPERTIES LABELS service)
+add_dependencies(service_tests example_driver)

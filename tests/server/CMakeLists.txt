@@ -8,6 +8,6 @@ target_compile_definitions(kiln_test_scripted_daemon
   PRIVATE KILN_SCRIPTED_WORKER="$<TARGET_FILE:scripted_worker>")
 add_dependencies(kiln_test_scripted_daemon scripted_worker)
 
-kiln_test(server_test
+kiln_test(server_test SERVICE
   SOURCES api_test.cc config_test.cc daemon_test.cc scheduler_test.cc standard_services_test.cc
   USES kiln_grpc kiln_health_proto kiln_test_scripted_daemon)
