@@ -1,4 +1,4 @@
-# Prometheus's alert rules for Kiln. docs/monitoring.md says what to do about each.
+# Prometheus's alert rules for Kiln. docs/operator/monitoring.md says what to do about each.
 groups:
   - name: kiln
     rules:

@@ -3,7 +3,7 @@ kiln_library(kiln_test_servers SOURCES servers.cc USES kiln_s3 kiln_system kiln_
 kiln_program(cluster_test SOURCES parts_test.cc queue_test.cc storage_test.cc tokens_test.cc
   USES kiln_nats kiln_test_scripted_daemon kiln_test_servers GTest::gmock GTest::gtest_main)
 target_compile_definitions(cluster_test
-  PRIVATE KILN_CLUSTER_MANUAL="${PROJECT_SOURCE_DIR}/docs/cluster.md")
+  PRIVATE KILN_CLUSTER_MANUAL="${PROJECT_SOURCE_DIR}/docs/operator/cluster.md")
 
 # The cases that need servers are one test, so that they share SeaweedFS, which is slow to start.
 # They mostly wait, and so start first.

@@ -114,7 +114,7 @@ TEST_F(Queue, GivesUpOnAJobThatOutlastsItsTries) {
   EXPECT_THAT(last.compiles(), testing::IsEmpty());
 }
 
-// With the permissions that docs/cluster.md gives.
+// With the permissions that docs/operator/cluster.md gives.
 TEST_F(Queue, NeedsNoRightOfWorkersToReadTheLedger) {
   const std::string manual = read_file(KILN_CLUSTER_MANUAL);
   const size_t start = manual.find("authorization {");

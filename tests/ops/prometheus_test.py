@@ -142,7 +142,7 @@ class Scraping(unittest.TestCase):
             for one in self.query('{__name__=~"kiln_.*"}')
         }
         self.assertLessEqual(named_in(MONITORING / "alerts.yml"), scraped)
-        self.assertEqual(named_in(ROOT / "docs/monitoring.md"), scraped)
+        self.assertEqual(named_in(ROOT / "docs/operator/monitoring.md"), scraped)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-// Runs the .ir files beside this one. docs/ir.md describes them.
+// Runs the .ir files beside this one. docs/internals/ir.md describes them.
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_split.h>
