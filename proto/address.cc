@@ -37,6 +37,7 @@ absl::StatusOr<Address> Address::parse(const std::string& text) {
     return address;
   }
 
+  if (text.find("://") != std::string::npos) return refuse("is a URL; give only HOST:PORT");
   const size_t colon = text.rfind(':');
   uint32_t port = 0;
   if (colon == 0 || colon == std::string::npos ||

@@ -3,8 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <sched.h>
 
-#include "cache/byte_count.h"
 #include "cache/process.h"
+#include "cache/size_flag.h"
 #include "deploy/manual/manual.h"
 #include "server/config_file.h"
 
@@ -37,16 +37,6 @@ CLI::Option* add_seconds(CLI::App& app, const std::string& name, Duration& time,
   return flag->type_name("SECONDS");
 }
 
-CLI::Option* add_size(CLI::App& app, const std::string& name, uint64_t& bytes,
-                      const std::string& description) {
-  const auto set = [name, &bytes](const std::string& text) {
-    const std::optional<uint64_t> count = cache::parse_byte_count(text);
-    if (!count) throw CLI::ValidationError(name, "is not a size");
-    bytes = *count;
-  };
-  return app.add_option_function<std::string>(name, set, description)->type_name("SIZE");
-}
-
 CLI::Option* add_address(CLI::App& app, const std::string& name, auto& address,
                          const std::string& description) {
   const auto set = [name, &address](const std::string& text) {
@@ -70,11 +60,12 @@ void declare_service(CLI::App& app, Config& config) {
               "unix:PATH or HOST:PORT; default: kilnd.sock in the data folder");
   add_address(app, "--http", config.daemon.http, "Serve the dashboard, metrics and health here")
       ->type_name("HOST:PORT");
-  add_size(app, "--max-size", config.daemon.max_bytes, "Collect the store when its files pass this")
+  cache::add_size(app, "--max-size", config.daemon.max_bytes,
+                  "Collect the store when its files pass this")
       ->run_callback_for_default()
       ->default_val("20GB");
   add_seconds(app, "--idle-exit", config.idle_exit, "Leave after this long with no client")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::Range(0.001, 1e9));
   add_seconds(app, "--drain-time", config.drain_time, "How long calls may go on after SIGTERM")
       ->check(CLI::Range(0.0, 86400.0));
   app.add_option("--log-level", config.log_level, "What to log to standard error")
@@ -91,7 +82,7 @@ void declare_workers(CLI::App& app, DaemonOptions& options) {
   app.add_option("--workers", options.workers, "Worker processes; default: one for each core")
       ->check(CLI::Range(1, 4096));
   add_seconds(app, "--time-limit", options.worker.time_limit, "How long one compile may take")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::Range(0.001, 1e9));
   app.add_option("--memory-limit", options.worker.memory_limit_mib, "MiB that one worker may use")
       ->check(CLI::Range(128, 1 << 24))
       ->capture_default_str();
@@ -178,6 +169,12 @@ void declare_flags(CLI::App& app, Config& config) {
   declare_cluster(app, config.daemon.cluster);
 }
 
+// A number that was meant as GB, or 0 for no limit, would have every result collected.
+void check_max_size(uint64_t bytes) {
+  if (bytes < 100'000)
+    throw CLI::ValidationError("--max-size", "is under 100kB; give a unit, as in 20GB");
+}
+
 void listen_in_data_dir(DaemonOptions& options) {
   const auto address =
       protocol::Address::parse("unix:" + (options.data_dir / "kilnd.sock").string());
@@ -203,6 +200,7 @@ std::variant<Config, EarlyExit> read_config(int argc, char** argv) {
   }
   try {
     app.parse(argc, argv);
+    check_max_size(config.daemon.max_bytes);
     if (app.count("--listen") == 0) listen_in_data_dir(config.daemon);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EarlyExit::kSuccess : EarlyExit::kUsage;

@@ -54,7 +54,10 @@ TEST_F(ConfigFile, AFaultIsNamed) {
       {"help = true", "unknown key 'help'"},
       {"workers = [1, 2]", "'workers' takes a string"},
       {"workers = 'many'", "--workers"},
-      {"max-size = 'big'", "--max-size: is not a size"},
+      {"max-size = 'big'", "--max-size: 'big' is not a size"},
+      {"max-size = 20", "give a unit"},
+      {"time-limit = '60s'", "60s not in range 0.001"},
+      {"http = 'http://127.0.0.1:0'", "is a URL"},
       {"drain-time = -1", "--drain-time"},
       {"listen = 'again'", "kilnd.toml:3:"},
       {"log-level = debug", "kilnd.toml:3:"}};
