@@ -19,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.figures import Amount, Goal, Row, exit_status, share
 from support import (
     ROOT,
     TEST_DATA,
@@ -26,10 +27,8 @@ from support import (
     Daemon,
     Environment,
     Missing,
-    Row,
     pocl_environment,
     positive,
-    print_figures,
 )
 
 PIGLIT = TEST_DATA / "piglit"
@@ -176,13 +175,12 @@ def compare(
     total = sum(map(len, expected.values())) - lacked
     least = 95 if is_simulated else 99
     if total:
-        share = 1 - failures / total
-        detail = f"{total - failures} of the {total} that PoCL passes"
-        is_met = 100 * failures <= (100 - least) * total
-        yield Row(f"{suite} cases", detail, f"{share:.2%}", f">= {least}%", is_met)
+        counts = Amount(total - failures), Amount(total, label="PoCL")
+        yield share(f"{suite} cases that pass", *counts, Goal(least=least))
     if lacked:
-        yield Row("  that need what the device lacks", str(lacked), "")
-    yield Row("  that PoCL skips or fails", f"{beyond} pass and {wrong_beyond} fail", "")
+        yield Row("… that need what the device lacks", Amount(lacked))
+    yield Row("… that PoCL skips or fails, and that pass", Amount(beyond))
+    yield Row("… that PoCL skips or fails, and that fail", Amount(wrong_beyond))
 
 
 def parse_command_line() -> argparse.Namespace:
@@ -205,8 +203,9 @@ def run_suites(flags: argparse.Namespace) -> int:
     if not any(cases for tests in expected.values() for cases in tests.values()):
         sys.exit(f"PoCL passes no test that matches '{flags.filter.pattern}'")
     with Daemon(flags.programs.resolve()) as daemon:
-        rows = {name: list(compare(name, tests, daemon, flags)) for name, tests in expected.items()}
-    return print_figures(rows)
+        rows = [row for name in expected for row in compare(name, expected[name], daemon, flags)]
+    print(*rows, sep="\n")
+    return exit_status(rows)
 
 
 def main() -> int:

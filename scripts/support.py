@@ -1,12 +1,11 @@
-"""What the benchmarks and piglit.py share: outside data, a private daemon, and rows of figures."""
+"""What the scripts share: outside data, running programs, and a private daemon."""
 
 import os
+import re
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -19,22 +18,12 @@ Command = list[str | Path]
 Environment = dict[str, str]
 
 
-@dataclass(frozen=True)
-class Row:
-    figure: str
-    detail: str
-    result: str
-    target: str = ""
-    is_met: bool = True
-
-    def __str__(self) -> str:
-        verdict = "" if not self.target else "met" if self.is_met else "MISSED"
-        columns = f"{self.figure:<34}{self.detail:<42}{self.result:>9}  {self.target:<10}"
-        return (columns + verdict).rstrip()
-
-
 class Missing(Exception):
-    """Something that one part needs is not on this machine."""
+    """Something that is needed is not on this machine."""
+
+
+class Failure(Exception):
+    """A program failed, or gave a wrong answer."""
 
 
 def required(path: Path) -> Path:
@@ -48,7 +37,7 @@ def output_of(command: Command, given: str = "", environment: Environment | None
         command, input=given, env=environment, capture_output=True, text=True, errors="replace"
     )
     if done.returncode != 0:
-        sys.exit(f"{command[0]} exited with {done.returncode}: {done.stderr or done.stdout}")
+        raise Failure(f"{command[0]} exited with {done.returncode}: {done.stderr or done.stdout}")
     return done.stdout
 
 
@@ -58,62 +47,49 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def times_as_fast(figure: str, detail: str, ratio: float, goal: int | None) -> Row:
-    if goal is None:
-        return Row(figure, detail, f"{ratio:.2f}x")
-    return Row(figure, detail, f"{ratio:.2f}x", f">= {goal}x", ratio >= goal)
-
-
-def twice_as_fast(figure: str, detail: str, ratio: float) -> Row:
-    return times_as_fast(figure, detail, ratio, 2)
-
-
-def print_figures(parts: dict[str, Iterable[Row]]) -> int:
-    """Prints each row as it is measured. Returns the exit status: 1 if a target is missed."""
-    print(f"{'Figure':<76}{'Result':>9}  Target")
-    all_met = True
-    for name, rows in parts.items():
-        try:
-            for row in rows:
-                print(row, flush=True)
-                all_met &= row.is_met
-        except Missing as missing:
-            print(f"{name}: skipped, as {missing}", flush=True)
-    return 0 if all_met else 1
-
-
-def lavapipe() -> Command:
-    required(TEST_DATA / "peers/amd64")
-    return [required(SHARED / "peers/run"), "lavapipe"]
-
-
 def pocl_environment() -> Environment:
     """One in which the OpenCL loader finds only PoCL."""
     return os.environ | {"OCL_ICD_VENDORS": str(required(Path("/etc/OpenCL/vendors/pocl.icd")))}
 
 
 class Daemon:
-    """A kilnd with an empty store and a socket of its own."""
+    """A kilnd of its own. By default it has an empty store, and listens on a Unix socket."""
 
-    def __init__(self, programs: Path, flags: Iterable[str | Path] = ()) -> None:
+    def __init__(
+        self,
+        programs: Path,
+        flags: Iterable[str | Path] = (),
+        *,
+        data: Path | None = None,
+        address: str | None = None,
+    ) -> None:
         self.programs = programs
-        self.flags = flags
         self.folder = tempfile.TemporaryDirectory()
         self.work = Path(self.folder.name)
-        self.address = f"unix:{self.work}/socket"
-        self.kiln: Command = [required(self.programs / "kiln"), "--server", self.address]
+        self.address = address or f"unix:{self.work}/socket"
+        places: Command = ["--data-dir", data or self.work / "data", "--listen", self.address]
+        self.command: Command = [required(programs / "kilnd"), *places, *flags]
         # Of the daemon or any worker; known once the daemon has stopped.
         self.peak_bytes = 0
 
+    @property
+    def kiln(self) -> Command:
+        return [self.programs / "kiln", "--server", self.address]
+
+    def logged_after(self, words: str) -> str | None:
+        found = re.search(rf"{words} (\S+)\s", (self.work / "log").read_text())
+        return found and found[1]
+
     def __enter__(self) -> Self:
-        log = self.work / "log"
-        flags: Command = ["--data-dir", self.work / "store", "--listen", self.address, *self.flags]
-        with log.open("w") as errors:
-            self.process = subprocess.Popen([self.programs / "kilnd", *flags], stderr=errors)
-        while "listening on" not in log.read_text():
+        # A child's peak of memory starts at its parent's, so that is first reset.
+        Path("/proc/self/clear_refs").write_text("5")
+        with (self.work / "log").open("w") as log:
+            self.process = subprocess.Popen(self.command, stderr=log)
+        while not (address := self.logged_after("listening on")):
             if self.process.poll() is not None:
-                sys.exit(f"kilnd did not start: {log.read_text()}")
-            time.sleep(0.01)
+                raise Failure(f"kilnd did not start: {(self.work / 'log').read_text()}")
+            time.sleep(0.002)
+        self.address = address
         return self
 
     def __exit__(self, *_: object) -> None:

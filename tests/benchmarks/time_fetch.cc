@@ -1,31 +1,38 @@
-// The store's side of scripts/benchmark_fleet.py and benchmark_access.py.
+// The store's side of scripts/benchmark.py.
 //
 //   time_fetch fill STORE FILES COUNT < LIST   stores COUNT modules with a mali-g610 result each,
 //                                              and writes each binary to FILES/N/M too
-//   time_fetch fetch SERVER COUNT              fetches them all by key, in a random order
-//   time_fetch call SERVER COUNT               makes COUNT small calls, one after another
-//   time_fetch publish SERVER COUNT            makes the release "all" of them
+//   time_fetch fetch SERVER COUNT              fetches them all by key, in a random order, and
+//                                              prints how many came a second
+//   time_fetch wait SERVER COUNT CALLS         fetches one in each call, and prints its
+//   microseconds time_fetch call SERVER COUNT               makes COUNT small calls, one after
+//   another time_fetch publish SERVER NAME FIRST END   makes a release of the modules in that range
 //
 // The binaries are the listed files in turn, each with a number after it so that no two are equal.
 
 #include <absl/strings/str_cat.h>
+#include <grpcpp/create_channel.h>
+#include <kiln/v1/service.grpc.pb.h>
 
 #include <algorithm>
 #include <fstream>
 #include <iostream>
 #include <numeric>
 #include <random>
+#include <thread>
 
 #include "cache/file.h"
 #include "cache/identity.h"
 #include "cache/key.h"
 #include "cache/store.h"
 #include "client/connection.h"
+#include "proto/address.h"
 
 namespace kiln {
 namespace {
 
 using cache::Digest;
+using Clock = std::chrono::steady_clock;
 
 constexpr int kBatch = 1000;
 constexpr int kKeysInMessage = 10'000;
@@ -80,11 +87,6 @@ absl::Status fill_store(const std::string& folder, const std::filesystem::path& 
   return status.ok() ? store->database().shrink(~uint64_t{0}) : status;
 }
 
-void print_rate(int count, std::chrono::steady_clock::time_point start) {
-  std::cout << count /
-                   std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 absl::Status fetch(client::Connection& connection, int count) {
   std::vector<int> numbers(count);
   std::iota(numbers.begin(), numbers.end(), 0);
@@ -95,45 +97,72 @@ absl::Status fetch(client::Connection& connection, int count) {
     batches[i / kKeysInMessage].add_items()->set_key(key_of(numbers[i]).bytes());
   }
   int fetched = 0;
-  const auto start = std::chrono::steady_clock::now();
+  const Clock::time_point start = Clock::now();
   absl::Status status = connection.exchange(
       client::Method::kFetch,
       [&](client::Connection::Send send) { std::ranges::for_each(batches, send); },
       [&](const v1::Result& result) { fetched += !result.artifact().binary().content().empty(); });
-  print_rate(count, start);
+  std::cout << count / std::chrono::duration<double>(Clock::now() - start).count() << '\n';
   return !status.ok() || fetched == count ? status : absl::DataLossError("some were missing");
+}
+
+// With gRPC itself, as a Connection starts a thread for each call.
+absl::Status time_calls(const std::string& server, int count, int calls) {
+  v1::Kiln::Stub stub(grpc::CreateChannel(protocol::Address::parse(server).value().uri(),
+                                          grpc::InsecureChannelCredentials()));
+  std::mt19937 random(1);
+  for (int i = 0; i < calls; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    v1::Batch batch;
+    batch.set_want_binary(true);
+    batch.add_items()->set_key(key_of(static_cast<int>(random() % count)).bytes());
+    const Clock::time_point start = Clock::now();
+    grpc::ClientContext context;
+    context.set_initial_metadata_corked(true);
+    const auto rpc = stub.Fetch(&context);
+    rpc->WriteLast(batch, {});
+    v1::Results answer;
+    const bool is_found = rpc->Read(&answer) && answer.results(0).has_artifact();
+    if (!rpc->Finish().ok() || !is_found) return absl::DataLossError("one was missing");
+    std::cout << std::chrono::duration<double, std::micro>(Clock::now() - start).count() << '\n';
+  }
+  return absl::OkStatus();
 }
 
 absl::Status call(client::Connection& connection, int count) {
   const v1::ListReleasesRequest request;
   absl::Status status;
-  const auto start = std::chrono::steady_clock::now();
   for (int i = 0; i < count && status.ok(); ++i)
     status = connection.ask<v1::Release>(request).status();
-  print_rate(count, start);
   return status;
 }
 
-absl::Status publish(client::Connection& connection, int count) {
-  std::vector<v1::PublishRequest> pieces((count + kBatch - 1) / kBatch);
-  pieces.front().set_release("all");
+absl::Status publish(client::Connection& connection, const std::string& name, int first, int end) {
+  std::vector<v1::PublishRequest> pieces((end - first + kBatch - 1) / kBatch);
+  pieces.front().set_release(name);
   *pieces.front().add_targets() = settings().target();
-  for (int number = 0; number < count; ++number) {
-    v1::Shader& shader = *pieces[number / kBatch].add_shaders();
+  for (int number = first; number < end; ++number) {
+    v1::Shader& shader = *pieces[(number - first) / kBatch].add_shaders();
     shader.set_label(module_of(number));
     shader.set_module_sha256(Digest::of(module_of(number)).bytes());
   }
-  return connection.ask_in_pieces<v1::Publication>(pieces).status();
+  const auto publication = connection.ask_in_pieces<v1::Publication>(pieces);
+  if (!publication.ok() || publication->has_release()) return publication.status();
+  return absl::InternalError(publication->failures(0).shader().message());
 }
 
-absl::Status run(const std::vector<std::string>& arguments) {
-  if (arguments.size() == 4 && arguments[0] == "fill") {
-    return fill_store(arguments[1], arguments[2], std::stoi(arguments[3]));
-  }
-  if (arguments.size() != 3) return absl::InvalidArgumentError("time_fetch.cc gives the usage");
-  const auto connection = client::Connection::open(arguments[1]).value();
-  const auto action = arguments[0] == "fetch" ? fetch : arguments[0] == "call" ? call : publish;
-  return action(*connection, std::stoi(arguments[2]));
+absl::Status run(const std::vector<std::string>& words) {
+  const auto is = [&](const char* action, size_t operands) {
+    return words.size() == operands + 1 && words[0] == action;
+  };
+  const auto number = [&](size_t position) { return std::stoi(words[position]); };
+  const auto connect = [&] { return client::Connection::open(words[1]).value(); };
+  if (is("fill", 3)) return fill_store(words[1], words[2], number(3));
+  if (is("fetch", 2)) return fetch(*connect(), number(2));
+  if (is("wait", 3)) return time_calls(words[1], number(2), number(3));
+  if (is("call", 2)) return call(*connect(), number(2));
+  if (is("publish", 4)) return publish(*connect(), words[2], number(3), number(4));
+  return absl::InvalidArgumentError("time_fetch.cc gives the usage");
 }
 
 }  // namespace

@@ -1,8 +1,7 @@
-// Times libkiln through its C API, for scripts/benchmark_library.py.
+// Times libkiln through its C API, for scripts/benchmark.py.
 //
 //   time_library grow PACK OUT ARTIFACTS   Copies a pack, with made-up shaders until it has that
-//   many,
-//                                          and prints the key that signed the copy.
+//                                          many, and prints the key that signed the copy.
 //   time_library hit TARGET KEY PACK       For each module whose path is on standard input, prints
 //                                          the microseconds of its first lookup in this process.
 //   time_library open TARGET KEY PACK      Prints the median microseconds to open a cache.

@@ -1,5 +1,5 @@
 // A plain OpenCL program that times one kernel on the first device, and checks its results.
-// scripts/benchmark_opencl.py runs it on each driver.
+// scripts/benchmark.py runs it on each driver.
 
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -11,6 +11,7 @@
 #include <iomanip>
 #include <iostream>
 #include <memory>
+#include <sstream>
 #include <stdexcept>
 
 #include "tests/benchmarks/opencl/workloads.h"
@@ -25,8 +26,10 @@ using Kind = Argument::Kind;
 constexpr const char* kUsage =
     "usage: time_opencl list          the kernels\n"
     "       time_opencl KERNEL N      the milliseconds of the fastest of N launches\n"
+    "       time_opencl large N       the same for `reduce` on ten times its data\n"
     "       time_opencl latency N     those of the median of N launches that do next to nothing\n"
-    "       time_opencl first         the monotonic clock, in milliseconds, after a first launch\n"
+    "       time_opencl first N       the monotonic clock, in milliseconds, after a first launch\n"
+    "                                 of a kernel from a program that has N\n"
     "Kernels are built with the options in $OPENCL_BUILD_OPTIONS.\n";
 
 void check(cl_int error, const std::string& call) {
@@ -52,11 +55,20 @@ cl_device_id first_device() {
   return device;
 }
 
-Owned<cl_program> build(cl_context context, cl_device_id device, const std::string& name) {
+// The kernel, and copies of it under other names.
+std::string read_source(const std::string& name, int kernels) {
   const std::string path = KILN_KERNEL_DIR "/" + name + ".cl";
-  std::string source;
-  if (!std::getline(std::ifstream(path), source, '\0'))
+  std::string kernel;
+  if (!std::getline(std::ifstream(path), kernel, '\0'))
     throw std::runtime_error("cannot read " + path);
+  std::ostringstream source;
+  source << kernel;
+  for (int copy = 1; copy < kernels; ++copy)
+    source << "#define " << name << " copy_" << copy << '\n' << kernel << "#undef " << name << '\n';
+  return source.str();
+}
+
+Owned<cl_program> build(cl_context context, cl_device_id device, const std::string& source) {
   const char* text = source.c_str();
   auto program =
       create("a program", clReleaseProgram, clCreateProgramWithSource, context, 1, &text, nullptr);
@@ -71,14 +83,14 @@ Owned<cl_program> build(cl_context context, cl_device_id device, const std::stri
 
 class Session {
  public:
-  Session(const std::string& name, Workload workload)
+  Session(const std::string& name, Workload workload, int kernels = 1)
       : workload_(std::move(workload)),
         device_(first_device()),
         context_(create("a context", clReleaseContext, clCreateContext, nullptr, 1, &device_,
                         nullptr, nullptr)),
         queue_(create("a queue", clReleaseCommandQueue, clCreateCommandQueue, context_.get(),
                       device_, 0)),
-        program_(build(context_.get(), device_, name)),
+        program_(build(context_.get(), device_, read_source(name, kernels))),
         kernel_(create("a kernel", clReleaseKernel, clCreateKernel, program_.get(), name.c_str())) {
     for (cl_uint i = 0; i < workload_.arguments.size(); ++i) set_argument(i);
   }
@@ -154,8 +166,8 @@ class Session {
   std::map<cl_uint, Owned<cl_mem>> buffers_;
 };
 
-Milliseconds clock_after_first_launch() {
-  Session session("matmul_tiled", small_product());
+Milliseconds clock_after_first_launch(int kernels) {
+  Session session("matmul_tiled", small_product(), kernels);
   session.launch();
   const Milliseconds now = Clock::now().time_since_epoch();
   session.check_outputs();
@@ -170,8 +182,10 @@ void print(Milliseconds time) {
 bool run(const std::string& command, int count) {
   if (command == "list") {
     for (const auto& [name, make] : timed_workloads()) std::cout << name << '\n';
-  } else if (command == "first") {
-    print(clock_after_first_launch());
+  } else if (count > 0 && command == "first") {
+    print(clock_after_first_launch(count));
+  } else if (count > 0 && command == "large") {
+    print(Session("reduce", large_reduction()).time_launches(count).front());
   } else if (count > 0 && command == "latency") {
     print(Session("increment", one_increment()).time_launches(count)[count / 2]);
   } else if (count > 0 && timed_workloads().contains(command)) {

@@ -93,13 +93,17 @@ Workload product(int n, std::vector<size_t> local) {
 Workload matmul_tiled() { return product(320, square(kTile)); }
 Workload matmul_naive() { return product(320, {}); }
 
-Workload reduce() {
-  constexpr int kCount = 1 << 21;
-  const Floats values = random_floats(kCount);
-  Floats sums(kCount / kGroup);
-  for (int i = 0; i < kCount; ++i) sums[i / kGroup] += values[i];
-  return {{input(values), output(sums), local_words(kGroup), value(kCount)}, {kCount}, {kGroup}};
+Workload reduction(int count) {
+  const Floats values = random_floats(count);
+  Floats sums(count / kGroup);
+  for (int i = 0; i < count; ++i) sums[i / kGroup] += values[i];
+  return {
+      {input(values), output(sums), local_words(kGroup), value(count)}, {values.size()}, {kGroup}};
 }
+
+constexpr int kReducedValues = 1 << 21;
+
+Workload reduce() { return reduction(kReducedValues); }
 
 Workload scan() {
   constexpr int kCount = 1 << 21;
@@ -276,6 +280,7 @@ const std::map<std::string, Workload (*)()>& timed_workloads() {
   return kWorkloads;
 }
 
+Workload large_reduction() { return reduction(10 * kReducedValues); }
 Workload small_product() { return product(2 * kTile, square(kTile)); }
 Workload one_increment() { return {{output(Words{1})}, {1}, {1}}; }
 

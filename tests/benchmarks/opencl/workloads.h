@@ -32,6 +32,9 @@ struct Workload {
 // By the name of the kernel and of its file.
 const std::map<std::string, Workload (*)()>& timed_workloads();
 
+// For the kernel reduce, with ten times its usual data.
+Workload large_reduction();
+
 // For the kernels matmul_tiled and increment, with next to no work for the host or the device.
 Workload small_product();
 Workload one_increment();

@@ -1,0 +1,1 @@
+"""What scripts/benchmark.py runs. The modules here are shared by those in `parts`."""
