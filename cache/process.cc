@@ -8,11 +8,6 @@
 namespace kiln::cache {
 
 absl::StatusOr<pid_t> spawn(Launch launch) {
-  std::vector<char*> arguments;
-  arguments.reserve(launch.arguments.size() + 1);
-  for (std::string& argument : launch.arguments) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, launch.input, STDIN_FILENO);
@@ -36,6 +31,7 @@ absl::StatusOr<pid_t> spawn(Launch launch) {
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
 
   pid_t pid = 0;
+  const std::vector<char*> arguments = pointers_to(launch.arguments);
   const int error =
       posix_spawn(&pid, arguments[0], &actions, &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);

@@ -26,6 +26,13 @@ struct Launch {
 // The process gets a session of its own, so Ctrl-C in the caller's terminal does not reach it.
 absl::StatusOr<pid_t> spawn(Launch launch);
 
+// As exec(3) takes its arguments: they point into the strings, and a null follows the last.
+inline std::vector<char*> pointers_to(std::vector<std::string>& strings) {
+  std::vector<char*> pointers(strings.size() + 1);
+  for (size_t i = 0; i < strings.size(); ++i) pointers[i] = strings[i].data();
+  return pointers;
+}
+
 // The program called `name` in the folder of the running one.
 std::filesystem::path sibling_program(std::string_view name);
 

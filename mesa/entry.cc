@@ -10,9 +10,9 @@
 #include <zstd.h>
 
 #include <cstring>
-#include <memory>
 #include <optional>
 
+#include "cache/owned.h"
 #include "mesa/profile.h"
 
 namespace kiln::mesa {
@@ -70,8 +70,7 @@ std::string squeeze(Codec codec, std::string_view item) {
   uLongf bytes = std::max<size_t>(ZSTD_compressBound(item.size()), compressBound(item.size()));
   std::string packed(bytes, '\0');
   if (codec == Codec::kZstd) {
-    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> kContext(
-        ZSTD_createCCtx(), ZSTD_freeCCtx);
+    thread_local const cache::Owned<ZSTD_CCtx, ZSTD_freeCCtx> kContext(ZSTD_createCCtx());
     bytes =
         ZSTD_compressCCtx(kContext.get(), packed.data(), bytes, item.data(), item.size(), kLevel);
   } else {

@@ -5,8 +5,9 @@
 #include <zstd.h>
 
 #include <algorithm>
-#include <memory>
 #include <stdexcept>
+
+#include "cache/owned.h"
 
 namespace kiln::cache {
 namespace {
@@ -78,8 +79,7 @@ std::optional<std::string_view> unseal(std::string_view name, std::string_view v
 }
 
 std::string compress(std::string_view content) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
-                                                                                  ZSTD_freeCCtx);
+  thread_local const Owned<ZSTD_CCtx, ZSTD_freeCCtx> context(ZSTD_createCCtx());
   std::string frame(ZSTD_compressBound(content.size()), '\0');
   const size_t size = ZSTD_compressCCtx(context.get(), frame.data(), frame.size(), content.data(),
                                         content.size(), kCompressionLevel);
@@ -89,8 +89,7 @@ std::string compress(std::string_view content) {
 }
 
 std::optional<std::string> decompress(std::string_view frame) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
-                                                                                  ZSTD_freeDCtx);
+  thread_local const Owned<ZSTD_DCtx, ZSTD_freeDCtx> context(ZSTD_createDCtx());
   const auto size = ZSTD_getFrameContentSize(frame.data(), frame.size());
   if (size == ZSTD_CONTENTSIZE_UNKNOWN || size == ZSTD_CONTENTSIZE_ERROR) return std::nullopt;
   std::string content(size, '\0');

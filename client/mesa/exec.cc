@@ -80,11 +80,7 @@ absl::StatusOr<Exit> exec(const DaemonFlags& daemon, const ExecFlags& flags) {
   }
 
   std::vector<std::string> words = flags.command;
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  execvp(arguments.front(), arguments.data());
+  execvp(words.front().c_str(), cache::pointers_to(words).data());
   const int cause = errno;
   print_error(cache::about(words.front(), absl::ErrnoToStatus(cause, "cannot run")));
   _exit(cause == ENOENT ? kNotFound : kCannotRun);

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <memory>
 
+#include "cache/owned.h"
 #include "compiler_core/exec/job.h"
 
 namespace kiln::opencl {
@@ -21,11 +21,7 @@ class Allocation {
   exec::Heap heap() const { return {reinterpret_cast<uintptr_t>(bytes_.data()), bytes_}; }
 
  private:
-  struct Free {
-    void operator()(void* block) const { std::free(block); }
-  };
-
-  std::unique_ptr<void, Free> block_;
+  cache::Owned<void, std::free> block_;
   std::span<std::byte> bytes_;
 };
 

@@ -42,7 +42,7 @@ Descriptor checked(int number) {
 // Unlike a pipe, this cannot fill up, nor raise SIGPIPE in the host.
 Descriptor file_holding(std::string_view content) {
   Descriptor file = checked(memfd_create("kiln-build", MFD_CLOEXEC));
-  if (pwrite(file.number(), content.data(), content.size(), 0) != std::ssize(content))
+  if (!file.write_at(0, content).ok())
     throw std::runtime_error("the request does not fit in memory");
   return file;
 }

@@ -15,6 +15,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cache/process.h"
 #include "server/worker/channel.h"
 #include "server/worker/sandbox.h"
 
@@ -92,12 +93,6 @@ void confine_calls() {
   server::enter_sandbox(allowed);
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& strings) {
-  std::vector<char*> pointers(strings.size() + 1);
-  std::ranges::transform(strings, pointers.begin(), [](std::string& each) { return each.data(); });
-  return pointers;
-}
-
 void become_host() {
   internal::Confinement orders;
   check(server::receive_message(STDIN_FILENO, orders, server::kForever) &&
@@ -112,7 +107,8 @@ void become_host() {
   check(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0, "prctl");
   if (!orders.leaves_files_unconfined()) confine_files(orders);
   confine_calls();
-  execve(arguments[0].c_str(), pointers_to(arguments).data(), pointers_to(environment).data());
+  execve(arguments[0].c_str(), cache::pointers_to(arguments).data(),
+         cache::pointers_to(environment).data());
   check(false, arguments[0].c_str());
 }
 

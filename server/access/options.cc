@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "cache/file.h"
+#include "cache/owned.h"
 #include "proto/token.h"
 
 namespace kiln::server {
@@ -37,8 +38,7 @@ void warn_of_expiry(const fs::path& path, const X509& certificate) {
 
 // gRPC would say only that it cannot listen.
 absl::Status check_tls_files(const AccessOptions& options) {
-  const std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)> owned(SSL_CTX_new(TLS_server_method()),
-                                                                SSL_CTX_free);
+  const cache::Owned<SSL_CTX, SSL_CTX_free> owned(SSL_CTX_new(TLS_server_method()));
   SSL_CTX* const tls = owned.get();
   // By default it asks on the terminal.
   SSL_CTX_set_default_passwd_cb(tls, [](char*, int, int, void*) { return 0; });

@@ -11,7 +11,6 @@ namespace kiln::ops {
 namespace {
 
 constexpr size_t kMaxKnown = 4096;
-constexpr size_t kProfileBytesShown = 6;
 
 std::string own_driver(const v1::Target& target) {
   if (target.opencl()) return "Kiln OpenCL";
@@ -48,8 +47,7 @@ TargetName TargetNames::name(const cache::Title& title, const v1::Target& target
 }
 
 std::string TargetNames::id(const cache::Title& title, const v1::Target& target) const {
-  if (!target.has_mesa()) return name(title, target).target;
-  return "mesa-" + absl::BytesToHexString(target.mesa().profile().substr(0, kProfileBytesShown));
+  return target.has_mesa() ? cache::describe_target(target) : name(title, target).target;
 }
 
 }  // namespace kiln::ops

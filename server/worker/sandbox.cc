@@ -7,8 +7,9 @@
 
 #include <array>
 #include <cerrno>
-#include <memory>
 #include <system_error>
+
+#include "cache/owned.h"
 
 namespace kiln::server {
 namespace {
@@ -34,8 +35,7 @@ void check(int result) {
 }  // namespace
 
 void enter_sandbox(std::span<const Allowance> also) {
-  const std::unique_ptr<void, decltype(&seccomp_release)> filter(
-      seccomp_init(SCMP_ACT_ERRNO(EPERM)), seccomp_release);
+  const cache::Owned<void, seccomp_release> filter(seccomp_init(SCMP_ACT_ERRNO(EPERM)));
   check(filter ? 0 : -ENOSYS);
   check(seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_TSYNC, 1));
   for (const int call : kAllowedCalls)
