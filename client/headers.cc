@@ -181,9 +181,4 @@ void gather_headers(const Header& source, const std::string& options,
   if (const auto parsed = parse_if_sound(options)) Gatherer(source, *parsed, headers).run();
 }
 
-void gather_headers(const std::string& source, const std::string& options,
-                    std::vector<Header>& headers) {
-  gather_headers(Header{.text = source}, options, headers);
-}
-
 }  // namespace kiln::opencl

@@ -25,11 +25,6 @@ struct Header {
   }
 };
 
-// Adds the files that the source may include, from the working folder and the options' -I folders.
-// A header that is given already wins over a file.
-void gather_headers(const std::string& source, const std::string& options,
-                    std::vector<Header>& headers);
-
 // As clSetProgramSpecializationConstant gives it.
 struct SpecConstant {
   uint32_t id = 0;

@@ -1,5 +1,6 @@
 #include "client/opencl/program.h"
 
+#include "client/headers.h"
 #include "client/opencl/builder.h"
 #include "client/opencl/device.h"
 #include "client/opencl/il.h"
@@ -61,7 +62,7 @@ BuildRequest Program::request(Product product, const char* options,
   if (origin == Origin::kSource) {
     request.source = text;
     request.headers = std::move(headers);
-    gather_headers(request.source, request.options, request.headers);
+    gather_headers({.text = text}, request.options, request.headers);
   }
   const std::lock_guard lock(mutex_);
   for (const auto& [id, constant] : constants_) request.constants.push_back(constant);
