@@ -59,7 +59,11 @@ template <typename Message>
 void overlay(const toml::node& node, std::string_view key, toml::table& table, const char* what) {
   const toml::table& given = as<toml::table>(node, key, "a table");
   to_message<Message>(given, node, what);
-  for (const auto& [name, value] : given) table.insert_or_assign(name, value);
+  for (const auto& [name, value] : given) {
+    // Protobuf takes two spellings of each name.
+    const auto* const field = Message::descriptor()->FindFieldByCamelcaseName(std::string(name));
+    table.insert_or_assign(field != nullptr ? field->name() : std::string(name), value);
+  }
 }
 
 v1::Stage as_stage(const toml::node& node) {

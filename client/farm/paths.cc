@@ -74,7 +74,11 @@ class Expander {
     for (const absl::string_view line :
          absl::StrSplit(absl::StripPrefix(*text, kByteOrderMark), absl::ByAnyChar("\r\n"),
                         absl::SkipWhitespace())) {
-      add_argument(std::string(line));
+      // A name may itself end in a space.
+      const std::string whole(line);
+      std::error_code error;
+      add_argument(fs::exists(whole, error) ? whole
+                                            : std::string(absl::StripAsciiWhitespace(line)));
     }
   }
 

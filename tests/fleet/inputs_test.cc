@@ -201,7 +201,7 @@ TEST_F(Inputs, AManifestGivesEveryVariant) {
     [[shader]]
     path = "shaders/scale.spv"
     constants = { 3 = [5, 6], 4 = true }
-    variant = [{ name = "fast" }, { name = "plain", constants.3 = 9, options.max_registers = 0 }]
+    variant = [{ name = "fast" }, { name = "plain", constants.3 = 9, options.maxRegisters = 0 }]
 
     [[shader]]
     path = "shaders/post"
