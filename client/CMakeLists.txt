@@ -23,18 +23,18 @@ kiln_library(kiln_sync SOURCES device/download.cc device/sync.cc
 
 kiln_library(kiln_report SOURCES report/budget.cc report/costs.cc report/page.cc report/pairing.cc
   USES kiln_client absl::str_format HIDES kiln_keys)
-kiln_library(kiln_picture SOURCES cli/picture.cc HIDES absl::strings PNG::PNG)
+kiln_library(kiln_picture SOURCES cli/run/picture.cc HIDES absl::strings PNG::PNG)
 
 kiln_program(kiln
-  SOURCES cli/compile.cc cli/declare_fleet.cc cli/declare_shaders.cc cli/driver_build.cc
-    cli/costs.cc cli/why.cc cli/packs.cc cli/publish.cc cli/releases.cc cli/sync.cc cli/table.cc
-    cli/fetch.cc cli/flags.cc cli/inspect.cc cli/main.cc cli/output_folder.cc
-    cli/print.cc cli/progress_bar.cc cli/report.cc cli/run.cc cli/run_files.cc
-    cli/run_kernel.cc cli/screen.cc cli/stats.cc cli/targets.cc cli/upkeep.cc cli/zebins.cc
-  USES kiln_client kiln_intel_zebin kiln_opencl_options kiln_picture kiln_presets kiln_runnable kiln_spirv_specialisation
-    kiln_admin_proto kiln_devices_proto kiln_explain_proto kiln_report
-    kiln_farm_inputs kiln_manual kiln_sync absl::random_random absl::str_format absl::time CLI11::CLI11
-    nlohmann_json::nlohmann_json)
+  SOURCES cli/compile.cc cli/costs.cc cli/declare_fleet.cc cli/declare_shaders.cc cli/driver_build.cc
+    cli/fetch.cc cli/flags.cc cli/inspect.cc cli/main.cc cli/output_folder.cc cli/packs.cc
+    cli/print.cc cli/progress_bar.cc cli/publish.cc cli/releases.cc cli/results.cc cli/stats.cc
+    cli/sync.cc cli/table.cc cli/targets.cc cli/upkeep.cc cli/why.cc cli/zebins.cc
+    cli/run/files.cc cli/run/kernel.cc cli/run/run.cc cli/run/screen.cc
+  USES kiln_admin_proto kiln_client kiln_devices_proto kiln_explain_proto kiln_farm_inputs
+    kiln_intel_zebin kiln_manual kiln_opencl_options kiln_picture kiln_presets kiln_report
+    kiln_runnable kiln_spirv_specialisation kiln_sync
+    absl::random_random absl::str_format absl::time CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(kiln PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 
 # Each adds its commands to kiln.

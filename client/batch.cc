@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "cache/file.h"
+#include "compiler_core/opencl_c/options.h"
 #include "proto/protocol.h"
 
 namespace kiln::client {
@@ -19,10 +20,23 @@ constexpr int kItemsInMessage = 256;
 
 enum class Payload : uint8_t { kDigest, kContent };
 
+// Among the order's settings, of those that the input is for.
+std::vector<uint32_t> positions_for(const Order& order, const Input& input) {
+  std::vector<uint32_t> positions;
+  for (int i = 0; i < order.batch.settings_size(); ++i) {
+    const auto other = lacks_doubles(order.batch.settings(i).target())
+                           ? v1::Shader::AUDIENCE_WITH_DOUBLES
+                           : v1::Shader::AUDIENCE_WITHOUT_DOUBLES;
+    if (input.audience != other) positions.push_back(i);
+  }
+  return positions;
+}
+
 // Gathers items into messages.
 class ItemSender {
  public:
-  ItemSender(v1::Batch header, Connection::Send send) : message_(std::move(header)), send_(send) {}
+  ItemSender(const Order& order, Connection::Send send)
+      : order_(order), message_(order.batch), send_(send) {}
 
   void add(v1::Item item) {
     bytes_ += item.ByteSizeLong();
@@ -31,17 +45,14 @@ class ItemSender {
   }
 
   // For the items that follow.
-  void ask_for(const Variant& variant) {
-    const auto is_same = [](const auto& a, const auto& b) {
-      return a.SerializeAsString() == b.SerializeAsString();
-    };
-    for (v1::CompileSettings& settings : *message_.mutable_settings()) {
-      if (is_same(settings.options(), variant.options) && is_same(settings.state(), variant.state))
-        return;
-      flush();
-      *settings.mutable_options() = variant.options;
-      *settings.mutable_state() = variant.state;
-    }
+  void ask_for(const Input& input, const Variant& variant) {
+    Wish wish(input.audience, variant.options.SerializeAsString(),
+              variant.state.SerializeAsString());
+    if (wish == wish_) return;
+    flush();
+    wish_ = std::move(wish);
+    const std::vector<v1::CompileSettings> settings = settings_for(order_, input);
+    message_.mutable_settings()->Assign(settings.begin(), settings.end());
   }
 
   void flush() {
@@ -53,6 +64,11 @@ class ItemSender {
   bool is_connected() const { return connected_; }
 
  private:
+  // All that the message's settings were made from.
+  using Wish = std::tuple<v1::Shader::Audience, std::string, std::string>;
+
+  const Order& order_;
+  std::optional<Wish> wish_;
   v1::Batch message_;
   const Connection::Send send_;
   size_t bytes_ = 0;
@@ -99,10 +115,11 @@ class Round {
   }
 
   void produce(const std::vector<size_t>& indices, Connection::Send send) {
-    ItemSender sender(order_.batch, send);
+    ItemSender sender(order_, send);
     for (const size_t index : indices) {
       if (!sender.is_connected()) return;
-      if (const absl::Status status = send_input(index, sender); !status.ok()) fail(index, status);
+      if (const absl::Status status = send_input(index, sender); !status.ok())
+        answer(index, fail_input(order_, inputs_[index], status));
     }
     sender.flush();
   }
@@ -119,7 +136,7 @@ class Round {
     }
 
     const Variant variant = variant_for(order_, input).value();
-    sender.ask_for(variant);
+    sender.ask_for(input, variant);
     if (payload_ == Payload::kDigest) {
       const absl::StatusOr<cache::Digest> digest = digest_of(input, variant.build_options);
       if (!digest.ok()) return digest.status();
@@ -143,12 +160,12 @@ class Round {
   void consume(v1::Result result) {
     const size_t index = result.item();
     const bool last = result.last();
+    if (index < inputs_.size() && inputs_[index].audience != v1::Shader::AUDIENCE_ALL) {
+      const std::vector<uint32_t> positions = positions_for(order_, inputs_[index]);
+      if (result.settings() < positions.size()) result.set_settings(positions[result.settings()]);
+    }
     arriving_.push_back(std::move(result));
     if (last) answer(index, std::exchange(arriving_, {}));
-  }
-
-  void fail(size_t index, const absl::Status& failure) {
-    answer(index, protocol::fail_for_each_settings(order_.batch.settings_size(), failure));
   }
 
   void answer(size_t index, std::vector<v1::Result> results) {
@@ -184,7 +201,28 @@ std::optional<Variant> variant_for(const Order& order, const Input& input) {
     asked.options = order.batch.settings(0).options();
     asked.state = order.batch.settings(0).state();
   }
+  if (input.audience == v1::Shader::AUDIENCE_WITHOUT_DOUBLES)
+    asked.build_options.append(" ").append(opencl_c::kNoDoublesOption);
   return input.variant ? overlay(*input.variant, asked) : asked;
+}
+
+std::vector<v1::CompileSettings> settings_for(const Order& order, const Input& input) {
+  const Variant variant = variant_for(order, input).value();
+  std::vector<v1::CompileSettings> all;
+  for (const uint32_t position : positions_for(order, input)) {
+    v1::CompileSettings& settings = all.emplace_back(order.batch.settings(position));
+    *settings.mutable_options() = variant.options;
+    *settings.mutable_state() = variant.state;
+  }
+  return all;
+}
+
+std::vector<v1::Result> fail_input(const Order& order, const Input& input,
+                                   const absl::Status& failure) {
+  const std::vector<uint32_t> positions = positions_for(order, input);
+  std::vector<v1::Result> results = protocol::fail_for_each_settings(positions.size(), failure);
+  for (size_t i = 0; i < positions.size(); ++i) results[i].set_settings(positions[i]);
+  return results;
 }
 
 absl::Status compile_inputs(Connection& connection, const Order& order,

@@ -27,6 +27,16 @@ struct Order {
 // An input's variant with the order on top. Nothing if they name different entry points or stages.
 std::optional<Variant> variant_for(const Order& order, const Input& input);
 
+// The settings of each target that the input is for. Precondition: it has a variant for the order.
+std::vector<v1::CompileSettings> settings_for(const Order& order, const Input& input);
+
+// The results of an input that fails as a whole: one for each target that it is for.
+std::vector<v1::Result> fail_input(const Order& order, const Input& input,
+                                   const absl::Status& failure);
+
+// A driver finds only the build of OpenCL C that it would make, and a Mali's has no doubles.
+inline bool lacks_doubles(const v1::Target& target) { return target.opencl() && target.has_mali(); }
+
 // Gets an input's index and all its results. Called once for each input, in any order, and never
 // from two threads at once.
 using OnInput = absl::FunctionRef<void(size_t, std::vector<v1::Result>)>;

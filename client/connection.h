@@ -12,6 +12,7 @@
 #include <memory>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace kiln::client {
 
@@ -57,6 +58,17 @@ class Connection {
     const Message* next = &request;
     return call([&] { return std::exchange(next, nullptr); }, response,
                 [&] { return take(response); });
+  }
+
+  template <typename Response>
+  absl::StatusOr<std::vector<Response>> list(const Message& request) {
+    std::vector<Response> responses;
+    absl::Status status = stream<Response>(request, [&](const Response& response) {
+      responses.push_back(response);
+      return absl::OkStatus();
+    });
+    if (!status.ok()) return status;
+    return responses;
   }
 
   template <typename Response>

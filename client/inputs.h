@@ -49,6 +49,9 @@ struct Input {
   // Of the module, if that is known already.
   std::optional<cache::Digest> digest;
 
+  // Which of an order's targets it is for.
+  v1::Shader::Audience audience = v1::Shader::AUDIENCE_ALL;
+
   // "#NAME", or nothing.
   std::string variant_suffix() const {
     return variant && !variant->name.empty() ? "#" + variant->name : "";

@@ -17,13 +17,7 @@ absl::StatusOr<std::vector<v1::Release>> list_releases(Connection& connection,
                                                        const std::string& title) {
   v1::ListReleasesRequest request;
   request.set_title(title);
-  std::vector<v1::Release> listed;
-  absl::Status status = connection.stream<v1::Release>(request, [&](const v1::Release& release) {
-    listed.push_back(release);
-    return absl::OkStatus();
-  });
-  if (!status.ok()) return status;
-  return listed;
+  return connection.list<v1::Release>(request);
 }
 
 absl::StatusOr<v1::Release> find_release(Connection& connection, const std::string& title,

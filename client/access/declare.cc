@@ -2,6 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
+#include "cache/size_flag.h"
 #include "client/access/commands.h"
 #include "client/cli/command_line.h"
 
@@ -34,9 +35,8 @@ void declare(CLI::App& app, LimitFlags& flags) {
   app.add_option("--rate", flags.calls_per_second, "Calls a second from one address; 0 is no limit")
       ->check(CLI::Range(0, 1'000'000).description(""))
       ->type_name("N");
-  app.add_option("--upload-quota", flags.upload_bytes, "What it may send in a day; 0 is no limit")
-      ->transform(byte_size())
-      ->type_name("SIZE");
+  cache::add_size(app, "--upload-quota", flags.upload_bytes,
+                  "What it may send in a day; 0 is no limit");
   app.add_option("--compile-quota", flags.compiles,
                  "Compiles that it may cause in a day; 0 is no limit")
       ->check(CLI::Range(0, 2'000'000'000).description(""))

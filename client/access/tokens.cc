@@ -8,6 +8,8 @@
 #include "client/access/commands.h"
 #include "client/access/credentials.h"
 #include "client/access/private_files.h"
+#include "client/cli/ask.h"
+#include "client/cli/print.h"
 #include "client/cli/table.h"
 #include "proto/role.h"
 #include "proto/token.h"
@@ -17,23 +19,7 @@ namespace {
 
 using Message = google::protobuf::Message;
 
-// Gives every answer of the call, be it one or a stream of them.
-template <typename Response>
-absl::StatusOr<std::vector<Response>> ask(const DaemonFlags& daemon, const Message& request) {
-  const auto connection = client::Connection::open(daemon.server);
-  if (!connection.ok()) return connection.status();
-  std::vector<Response> answers;
-  absl::Status status = (*connection)->stream<Response>(request, [&](const Response& answer) {
-    answers.push_back(answer);
-    return absl::OkStatus();
-  });
-  if (!status.ok()) return status;
-  return answers;
-}
-
-std::string text_of(absl::Time time) {
-  return time == absl::UnixEpoch() ? "" : absl::FormatTime("%FT%TZ", time, absl::UTCTimeZone());
-}
+std::string time_or_nothing(int64_t seconds) { return seconds == 0 ? "" : format_time(seconds); }
 
 std::vector<std::string> names_of(const v1::Titles& titles) {
   return {titles.names().begin(), titles.names().end()};
@@ -56,12 +42,12 @@ TableRow row_of(const v1::Token& token, const ListFlags& flags) {
       {"id", token.id()}, {"name", token.name()}, {"role", protocol::name_of(token.role())}};
   add_titles(row, token.titles(), flags);
   row.emplace_back("state", state_of(token));
-  row.emplace_back("expires", text_of(absl::FromUnixSeconds(token.expires())));
+  row.emplace_back("expires", time_or_nothing(token.expires()));
 
   const v1::Limits& limits = token.limits();
   const v1::Spending& spent = token.spent();
   if (flags.json) {
-    row.insert(row.end(), {{"created", text_of(absl::FromUnixSeconds(token.created()))},
+    row.insert(row.end(), {{"created", time_or_nothing(token.created())},
                            {"rate", limits.calls_per_second()},
                            {"upload_quota", limits.upload_bytes()},
                            {"uploaded", spent.upload_bytes()},
@@ -82,7 +68,7 @@ TableRow row_of(const v1::Token& token, const ListFlags& flags) {
 }
 
 TableRow row_of(const v1::AuditEntry& entry, const ListFlags& flags) {
-  TableRow row = {{"time", text_of(absl::FromUnixMicros(entry.time()))},
+  TableRow row = {{"time", format_time(absl::ToUnixSeconds(absl::FromUnixMicros(entry.time())))},
                   {"token", entry.token_name()},
                   {"id", entry.token_id()},
                   {"address", entry.address()},
@@ -96,7 +82,9 @@ TableRow row_of(const v1::AuditEntry& entry, const ListFlags& flags) {
 template <typename Response>
 absl::StatusOr<Exit> ask_and_print(const DaemonFlags& daemon, const Message& request,
                                    const ListFlags& flags) {
-  const absl::StatusOr<std::vector<Response>> answers = ask<Response>(daemon, request);
+  const auto connection = client::Connection::open(daemon.server);
+  if (!connection.ok()) return connection.status();
+  const auto answers = (*connection)->list<Response>(request);
   if (!answers.ok()) return answers.status();
   std::vector<TableRow> rows;
   rows.reserve(answers->size());
@@ -144,21 +132,19 @@ absl::StatusOr<Exit> create_token(const DaemonFlags& daemon, const CreateTokenFl
   if (!flags.out.empty()) {
     if (absl::Status status = prepare_folder(flags.out); !status.ok()) return status;
   }
-  const auto answers = ask<v1::NewToken>(daemon, request_for(daemon, flags));
-  if (!answers.ok()) return answers.status();
-  const v1::NewToken& made = answers->at(0);
-
-  TableRow row = row_of(made.token(), {.json = flags.json});
+  const auto made = ask<v1::NewToken>(daemon, request_for(daemon, flags));
+  if (!made.ok()) return made.status();
+  TableRow row = row_of(made->token(), {.json = flags.json});
   if (!flags.out.empty()) {
     const absl::Status status =
-        client::write_private_files(flags.out, {{protocol::kTokenFile, made.secret() + "\n"}});
-    if (!status.ok()) return cache::about("revoke the new token " + made.token().id(), status);
+        client::write_private_files(flags.out, {{protocol::kTokenFile, made->secret() + "\n"}});
+    if (!status.ok()) return cache::about("revoke the new token " + made->token().id(), status);
     (flags.json ? print_json_lines : print_columns)({row});
   } else if (flags.json) {
-    row.emplace_back("secret", made.secret());
+    row.emplace_back("secret", made->secret());
     print_json_lines({row});
   } else {
-    std::cout << made.secret() << '\n';
+    std::cout << made->secret() << '\n';
   }
   return Exit::kSuccess;
 }

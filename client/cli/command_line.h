@@ -51,8 +51,6 @@ class CommandLine {
 };
 
 CLI::Validator utf8();
-// Turns the like of 1.5GB into a number of bytes.
-CLI::Validator byte_size();
 // One value for each use of the flag, so that it does not swallow the paths after it.
 CLI::Option* add_repeatable(CLI::App& app, const std::string& name,
                             std::vector<std::string>& values, const std::string& description);

@@ -25,7 +25,6 @@ struct ReportFlags {
 
 struct CompileFlags {
   std::vector<std::string> paths;
-  bool link = false;
   ShaderFlags shader;
   ReportFlags report;
 };
@@ -33,7 +32,6 @@ absl::StatusOr<Exit> compile(const DaemonFlags& daemon, const CompileFlags& flag
 
 struct FetchFlags {
   std::vector<std::string> paths;
-  bool link = false;
   std::vector<std::string> keys;
   ShaderFlags shader;
   ReportFlags report;

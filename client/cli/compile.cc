@@ -1,5 +1,5 @@
 #include "client/cli/commands.h"
-#include "client/cli/report.h"
+#include "client/cli/results.h"
 
 namespace kiln::cli {
 
@@ -7,7 +7,6 @@ absl::StatusOr<Exit> compile(const DaemonFlags& daemon, const CompileFlags& flag
   absl::StatusOr<Work> work = make_work(daemon, flags.shader, flags.paths);
   if (!work.ok()) return work.status();
   work->order.batch.set_want_binary(!flags.report.out.empty());
-  if (flags.link) work->inputs = {client::link_inputs(work->inputs)};
   return run_and_report(client::compile_inputs, daemon, work->order, work->inputs, flags.report);
 }
 

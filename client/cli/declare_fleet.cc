@@ -1,6 +1,8 @@
 // The flags of the commands in fleet_commands.h.
 
-#include "cache/byte_count.h"
+#include <absl/strings/match.h>
+
+#include "cache/size_flag.h"
 #include "client/cli/command_line.h"
 #include "client/cli/fleet_commands.h"
 #include "client/cli/report_commands.h"
@@ -9,11 +11,26 @@
 namespace kiln::cli {
 namespace {
 
-CLI::Option* add_name(CLI::App& app, const std::string& flag, std::string& name,
-                      const std::string& description) {
+CLI::Option* as_name(CLI::Option* option) {
   const CLI::Validator not_empty([](std::string& text) { return text.empty() ? "is empty" : ""; },
                                  "");
-  return app.add_option(flag, name, description)->check(utf8() & not_empty)->type_name("NAME");
+  return option->check(utf8() & not_empty)->type_name("NAME");
+}
+
+CLI::Option* add_name(CLI::App& app, const std::string& flag, std::string& name,
+                      const std::string& description) {
+  return as_name(app.add_option(flag, name, description));
+}
+
+// Whether a word is a file of shaders or a folder, which nobody means as a name.
+bool is_input(const std::string& word) {
+  const auto has_ending = [&](const char* ending) {
+    return absl::EndsWithIgnoreCase(word, ending);
+  };
+  std::error_code error;
+  return std::ranges::any_of(std::array{"/", ".spv", ".spvasm", ".cl", ".foz", ".toml"},
+                             has_ending) &&
+         std::filesystem::exists(word, error);
 }
 
 void declare_edition(CLI::App& app, EditionFlags& flags) {
@@ -25,9 +42,8 @@ void declare_edition(CLI::App& app, EditionFlags& flags) {
 }
 
 void declare_budget(CLI::App& app, DeviceFlags& flags) {
-  app.add_option("--budget", flags.budget, "The most that the folder may hold, such as 500MB")
-      ->transform(byte_size())
-      ->type_name("SIZE");
+  cache::add_size(app, "--budget", flags.budget,
+                  "The most that the folder may hold, such as 500MB");
 }
 
 // Returns the --target flag. The others say what to make of paths, so they are refused without any.
@@ -43,24 +59,13 @@ CLI::Option* declare_shader_of(CLI::App& app, CLI::Option* paths, ShaderFlags& f
 
 }  // namespace
 
-CLI::Validator byte_size() {
-  return {[](std::string& text) -> std::string {
-            const std::optional<uint64_t> bytes = cache::parse_byte_count(text);
-            if (!bytes) return "'" + text + "' is not a size such as 500MB or 1.5GiB";
-            text = std::to_string(*bytes);
-            return "";
-          },
-          ""};
-}
-
 void declare(CLI::App& app, PublishFlags& flags) {
   add_name(app, "RELEASE", flags.release, "The release's name")->required();
   CLI::Option* const paths =
       app.add_option("PATH", flags.paths, "As for compile; with none, adds targets to the release");
   declare_shader_of(app, paths, flags.shader);
-  add_repeatable(app, "--channel", flags.channels, "Then move this channel to the release")
-      ->check(utf8())
-      ->type_name("NAME");
+  as_name(add_repeatable(app, "--channel", flags.channels, "Then move this channel to the release"))
+      ->delimiter(',');
   app.add_flag("--allow-failures", flags.allow_failures, "Leave out what does not compile");
   app.add_flag("--verify", flags.verify, "Run each new binary against the interpreter first");
   app.add_flag("--empty", flags.empty, "With no PATH: a release for devices' captures to fill")
@@ -69,6 +74,10 @@ void declare(CLI::App& app, PublishFlags& flags) {
 }
 
 void check_usage(const PublishFlags& flags) {
+  if (is_input(flags.release)) {
+    throw CLI::ValidationError("RELEASE",
+                               "'" + flags.release + "' is a path; the release's name comes first");
+  }
   require_target_or_manifest(flags.shader, flags.paths);
 }
 
@@ -146,10 +155,9 @@ void declare(CLI::App& app, WhyFlags& flags) {
 }
 
 void declare(CLI::App& app, CollectFlags& flags) {
-  app.add_option("--budget", flags.budget, "The most that the store's files may take, such as 5GB")
-      ->required()
-      ->transform(byte_size())
-      ->type_name("SIZE");
+  cache::add_size(app, "--budget", flags.budget,
+                  "The most that the store's files may take, such as 5GB")
+      ->required();
   app.add_flag("--json", flags.json, "Print JSON");
 }
 

@@ -125,7 +125,7 @@ CLI::Option* declare_shader(CLI::App& app, ShaderFlags& flags) {
 }
 
 void declare(CLI::App& app, CompileFlags& flags) {
-  declare_paths(app, flags.paths, flags.link)->required();
+  declare_paths(app, flags.paths, flags.shader.link)->required();
   declare_shader(app, flags.shader);
   declare_report(app, flags.report);
 }
@@ -135,7 +135,7 @@ void check_usage(const CompileFlags& flags) {
 }
 
 void declare(CLI::App& app, FetchFlags& flags) {
-  declare_paths(app, flags.paths, flags.link);
+  declare_paths(app, flags.paths, flags.shader.link);
   add_repeatable(app, "--key", flags.keys, "A result's key, in place of paths and targets")
       ->type_name("HEX");
   declare_shader(app, flags.shader);

@@ -1,5 +1,5 @@
 #include "client/cli/commands.h"
-#include "client/cli/report.h"
+#include "client/cli/results.h"
 
 namespace kiln::cli {
 
@@ -17,7 +17,6 @@ absl::StatusOr<Exit> fetch(const DaemonFlags& daemon, const FetchFlags& flags) {
   order.batch.set_want_binary(wants_content && !flags.ir);
   order.batch.set_want_ir(wants_content && flags.ir);
 
-  if (flags.link) inputs = {client::link_inputs(inputs)};
   for (const std::string& hex : flags.keys) {
     const absl::StatusOr<cache::Digest> key = cache::Digest::from_hex(hex, "key");
     inputs.push_back(key.ok() ? client::Input{.path = hex, .key = *key}

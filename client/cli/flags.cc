@@ -103,12 +103,38 @@ absl::StatusOr<std::string> make_build_options(const ShaderFlags& flags) {
   return options;
 }
 
+// Whether some of an order's OpenCL targets do.
+struct KernelTargets {
+  bool have_doubles = false;
+  bool lack_doubles = false;
+};
+
+KernelTargets kernel_targets_of(const client::Order& order) {
+  KernelTargets kinds;
+  for (const v1::CompileSettings& settings : order.batch.settings()) {
+    if (!settings.target().opencl()) continue;
+    (client::lacks_doubles(settings.target()) ? kinds.lack_doubles : kinds.have_doubles) = true;
+  }
+  return kinds;
+}
+
+// Where one build of OpenCL C cannot serve all the targets, each source gets a second input.
+void add_builds_without_doubles(const client::Order& order, std::vector<client::Input>& inputs) {
+  const KernelTargets kinds = kernel_targets_of(order);
+  if (!kinds.have_doubles || !kinds.lack_doubles) return;
+  std::vector<client::Input> added;
+  for (client::Input& input : inputs) {
+    if (!client::is_source(input.path) && std::ranges::none_of(input.parts, client::is_source))
+      continue;
+    input.audience = v1::Shader::AUDIENCE_WITH_DOUBLES;
+    added.emplace_back(input).audience = v1::Shader::AUDIENCE_WITHOUT_DOUBLES;
+  }
+  inputs.insert(inputs.end(), added.begin(), added.end());
+}
+
 // The daemon would end the whole call for settings that it refuses.
 absl::Status check_settings(const client::Order& order, const client::Input& input) {
-  const client::Variant variant = client::variant_for(order, input).value();
-  for (v1::CompileSettings settings : order.batch.settings()) {
-    *settings.mutable_options() = variant.options;
-    *settings.mutable_state() = variant.state;
+  for (const v1::CompileSettings& settings : client::settings_for(order, input)) {
     const absl::Status checked = resolve_settings(settings).status();
     if (!checked.ok()) return cache::about(settings.target().name(), checked);
   }
@@ -140,15 +166,6 @@ absl::StatusOr<FoundTarget> find_edition_target(const std::string& name) {
   return found;
 }
 
-KernelTargets kernel_targets_of(const client::Order& order) {
-  KernelTargets kinds;
-  for (const v1::CompileSettings& settings : order.batch.settings()) {
-    if (!settings.target().opencl()) continue;
-    (settings.target().has_mali() ? kinds.lack_doubles : kinds.have_doubles) = true;
-  }
-  return kinds;
-}
-
 absl::StatusOr<client::Order> make_order(const DaemonFlags& daemon, const ShaderFlags& shader) {
   absl::StatusOr<v1::Selection> selection = make_selection(shader);
   if (!selection.ok()) return selection.status();
@@ -169,7 +186,7 @@ absl::StatusOr<client::Order> make_order(const DaemonFlags& daemon, const Shader
     }
     *order.batch.add_settings() = *std::move(settings);
   }
-  // One build of a source serves all the targets.
+
   if (const KernelTargets kinds = kernel_targets_of(order);
       kinds.lack_doubles && !kinds.have_doubles) {
     order.build_options.append(" ").append(opencl_c::kNoDoublesOption);
@@ -222,6 +239,8 @@ absl::StatusOr<ReleaseWork> make_release_work(const DaemonFlags& daemon, ShaderF
   for (client::Input& input : inputs->list) {
     if (input.variant && input.problem.ok()) input.problem = check_settings(*order, input);
   }
+  if (shader.link) inputs->list = {client::link_inputs(inputs->list)};
+  add_builds_without_doubles(*order, inputs->list);
   work.own = {*std::move(order), std::move(inputs->list)};
   return work;
 }

@@ -46,6 +46,8 @@ struct ShaderFlags {
   std::string cl_options;
   std::vector<std::string> macros;
   std::vector<std::string> include_folders;
+  // The inputs make one program.
+  bool link = false;
 };
 
 // To a device's commands it stands for the machine's own drivers, and to `publish` for the fleet's.
@@ -60,13 +62,6 @@ struct FoundTarget {
 absl::StatusOr<FoundTarget> find_target(const std::string& name);
 // The same, as editions have it: with its defaults filled in, and no name.
 absl::StatusOr<FoundTarget> find_edition_target(const std::string& name);
-
-// Whether some of an order's OpenCL targets do.
-struct KernelTargets {
-  bool have_doubles = false;
-  bool lack_doubles = false;
-};
-KernelTargets kernel_targets_of(const client::Order& order);
 
 // With one settings for each target. The errors are the user's, and need no daemon to find.
 absl::StatusOr<client::Order> make_order(const DaemonFlags& daemon, const ShaderFlags& shader);

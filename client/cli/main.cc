@@ -28,6 +28,18 @@ and the manual in
   return manual;
 }
 
+// False if a command was given. CLI11 would say that none was, even after a misspelt one.
+bool explain_missing_command(const CLI::App& program) {
+  const CLI::App* last = &program;
+  while (!last->get_subcommands().empty()) last = last->get_subcommands().front();
+  if (last->get_require_subcommand_min() == 0) return false;
+  const std::vector<std::string> words = last->remaining();
+  print_log(words.empty()
+                ? program.help()
+                : "kiln: there is no command '" + words.front() + "'; --help lists them\n");
+  return true;
+}
+
 }  // namespace
 
 CLI::Validator utf8() {
@@ -59,6 +71,8 @@ Exit CommandLine::run(int argc, char** argv) {
   try {
     app_.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (dynamic_cast<const CLI::RequiredError*>(&error) != nullptr && explain_missing_command(app_))
+      return Exit::kUsage;
     return app_.exit(error) == 0 ? Exit::kSuccess : Exit::kUsage;
   }
   absl::StatusOr<Exit> exit = chosen_();

@@ -11,8 +11,9 @@ namespace kiln::cli {
 namespace {
 
 absl::StatusOr<cache::Trust> read_keys(const std::string& key_or_path) {
-  const absl::StatusOr<cache::PublicKey> key = cache::PublicKey::from_hex(key_or_path);
-  if (key.ok()) return cache::Trust{.keys = {*key}};
+  // During a rotation, "$(kiln keys)" is one word of two lines.
+  const cache::Trust spelt = cache::Trust::parse(key_or_path).value_or(cache::Trust());
+  if (spelt != cache::Trust()) return spelt;
   if (std::error_code error; !std::filesystem::exists(key_or_path, error)) {
     return absl::InvalidArgumentError("'" + key_or_path + "' is neither 64 hex digits nor a file");
   }

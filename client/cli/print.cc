@@ -2,7 +2,9 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
+#include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
+#include <absl/time/time.h>
 
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -48,10 +50,6 @@ void print_table(const google::protobuf::Message& message) {
   }
 }
 
-void print_json(const google::protobuf::Message& message) {
-  std::cout << one_line(fields_of(message)) << '\n';
-}
-
 std::string to_json(const ResultLine& line) {
   const v1::Result& result = line.result;
   Json json;
@@ -73,7 +71,15 @@ void print_error(const absl::Status& failure) {
   std::cerr << "kiln: " << printable(std::string(failure.message())) << '\n';
 }
 
+void print_failure(const std::string& subject, v1::Outcome outcome, const std::string& message) {
+  print_log(absl::StrCat(subject, ": ", protocol::name_of(outcome), ": ", message, "\n"));
+}
+
 void print_log(const std::string& log) { std::cerr << printable(log); }
+
+std::string format_time(int64_t seconds) {
+  return absl::FormatTime("%FT%TZ", absl::FromUnixSeconds(seconds), absl::UTCTimeZone());
+}
 
 std::string printable(std::string_view text) {
   std::string shown;

@@ -13,10 +13,9 @@ namespace kiln::cli {
 
 std::string one_line(const nlohmann::ordered_json& json);
 
-// For messages of strings and numbers: as JSON, a field to a line, or as one line of JSON.
+// For messages of strings and numbers: as JSON, or a field to a line.
 nlohmann::ordered_json fields_of(const google::protobuf::Message& message);
 void print_table(const google::protobuf::Message& message);
-void print_json(const google::protobuf::Message& message);
 
 struct ResultLine {
   const std::string& path;
@@ -31,9 +30,13 @@ std::string to_json(const ResultLine& line);
 
 // On standard error.
 void print_error(const absl::Status& failure);
+void print_failure(const std::string& subject, v1::Outcome outcome, const std::string& message);
 
 // A compiler's errors and warnings, on standard error.
 void print_log(const std::string& log);
+
+// From seconds since 1970.
+std::string format_time(int64_t seconds);
 
 // With control characters escaped, so that a file's name or content cannot steer the terminal.
 std::string printable(std::string_view text);

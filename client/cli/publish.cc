@@ -13,7 +13,6 @@
 #include "client/mesa/profiles.h"
 #include "client/mesa/targets.h"
 #include "client/pieces.h"
-#include "compiler_core/opencl_c/options.h"
 #include "proto/protocol.h"
 
 namespace kiln::cli {
@@ -29,17 +28,13 @@ struct Uploads {
   uint64_t unsuited = 0;
 };
 
-void explain(const std::string& subject, v1::Outcome outcome, const std::string& message) {
-  std::cerr << printable(
-      absl::StrCat(subject, ": ", protocol::name_of(outcome), ": ", message, "\n"));
-}
-
 // With no digest, it only records that the input was left out.
 v1::Shader shader_of(const client::Order& order, const client::Input& input) {
   const client::Variant variant = client::variant_for(order, input).value();
   v1::Shader shader;
   shader.set_label(
       client::as_label((input.label.empty() ? input.path : input.label) + input.variant_suffix()));
+  shader.set_audience(input.audience);
   if (!input.digest) return shader;
   shader.set_module_sha256(input.digest->bytes());
   *shader.mutable_selection() = variant.selection;
@@ -67,8 +62,7 @@ void find_digests(const client::Order& order, std::vector<client::Input>& inputs
 }
 
 absl::Status compile_shaders(client::Connection& connection, const client::Order& order,
-                             std::vector<client::Input> inputs, v1::Shader::Audience audience,
-                             Uploads& uploads) {
+                             std::vector<client::Input> inputs, Uploads& uploads) {
   find_digests(order, inputs);
   std::vector<bool> is_module(inputs.size());
   absl::Status fault;
@@ -85,8 +79,8 @@ absl::Status compile_shaders(client::Connection& connection, const client::Order
         if (!is_module[index] || !first.log().empty()) progress.erase();
         print_log(first.log());
         if (!is_module[index])
-          explain(inputs[index].path + inputs[index].variant_suffix(), first.outcome(),
-                  first.message());
+          print_failure(inputs[index].path + inputs[index].variant_suffix(), first.outcome(),
+                        first.message());
         progress.advance();
       });
   progress.erase();
@@ -96,37 +90,9 @@ absl::Status compile_shaders(client::Connection& connection, const client::Order
   for (size_t index = 0; index < inputs.size(); ++index) {
     uploads.failed += !is_module[index];
     if (!is_module[index]) inputs[index].digest.reset();
-    uploads.shaders.emplace_back(shader_of(order, inputs[index])).set_audience(audience);
+    uploads.shaders.push_back(shader_of(order, inputs[index]));
   }
   return absl::OkStatus();
-}
-
-// A driver finds only the build of a source that it would make, and a Mali's has no doubles.
-absl::Status compile_for_all(client::Connection& connection, Work work, Uploads& uploads) {
-  const KernelTargets kinds = kernel_targets_of(work.order);
-  std::vector<client::Input> sources;
-  std::erase_if(work.inputs, [&](const client::Input& input) {
-    if (!kinds.have_doubles || !kinds.lack_doubles || !client::is_source(input.path)) return false;
-    sources.push_back(input);
-    return true;
-  });
-  absl::Status status = compile_shaders(connection, work.order, std::move(work.inputs),
-                                        v1::Shader::AUDIENCE_ALL, uploads);
-  for (const bool for_mali : {false, true}) {
-    if (!status.ok() || sources.empty()) break;
-    client::Order order = work.order;
-    order.batch.clear_settings();
-    for (const v1::CompileSettings& settings : work.order.batch.settings()) {
-      if (settings.target().opencl() && settings.target().has_mali() == for_mali)
-        *order.batch.add_settings() = settings;
-    }
-    if (for_mali) order.build_options.append(" ").append(opencl_c::kNoDoublesOption);
-    status = compile_shaders(
-        connection, order, sources,
-        for_mali ? v1::Shader::AUDIENCE_WITHOUT_DOUBLES : v1::Shader::AUDIENCE_WITH_DOUBLES,
-        uploads);
-  }
-  return status;
 }
 
 // With none of Kiln's own targets, the shaders are only kept, for those that may be added later.
@@ -139,7 +105,7 @@ void keep_shaders(Work work, client::Modules& modules, Uploads& uploads) {
                           [input, options] { return client::load_input(input, options); });
     } else {
       const v1::Result failure = protocol::fail_for_each_settings(1, input.problem).front();
-      explain(input.path + input.variant_suffix(), failure.outcome(), failure.message());
+      print_failure(input.path + input.variant_suffix(), failure.outcome(), failure.message());
       input.digest.reset();
       ++uploads.failed;
     }
@@ -157,7 +123,7 @@ absl::StatusOr<Uploads> upload(client::Connection& connection, ReleaseWork work)
     keep_shaders(std::move(work.own), pipelines.modules, uploads);
   } else {
     work.own.order.batch.set_keep_modules(true);
-    status = compile_for_all(connection, std::move(work.own), uploads);
+    status = compile_shaders(connection, work.own.order, std::move(work.own.inputs), uploads);
   }
   if (status.ok()) status = client::store_modules(connection, title, pipelines.modules);
   if (!status.ok()) return status;
@@ -211,8 +177,8 @@ void explain_failures(const v1::Publication& publication) {
         cost.stage() == v1::STAGE_UNSPECIFIED
             ? ""
             : ": " + protocol::describe_entry_point(cost.entry(), cost.stage());
-    explain(absl::StrCat(cost.shader().label(), entry, " for ", failure.target()), cost.outcome(),
-            cost.message());
+    print_failure(absl::StrCat(cost.shader().label(), entry, " for ", failure.target()),
+                  cost.outcome(), cost.message());
   }
   if (const uint64_t more = publication.failed() - publication.failures_size(); more != 0) {
     std::cerr << "and " << more << " more failures\n";
@@ -223,9 +189,9 @@ void explain_failures(const v1::Publication& publication) {
 
 void explain_findings(const v1::Verification::Findings& findings, const std::string& kind) {
   for (const v1::Verification::Finding& finding : findings.first()) {
-    std::cerr << printable(absl::StrCat(
-        finding.label(), ": ", protocol::describe_entry_point(finding.entry(), finding.stage()),
-        " for ", finding.target(), ": ", kind, ": ", finding.detail(), "\n"));
+    print_log(absl::StrCat(finding.label(), ": ",
+                           protocol::describe_entry_point(finding.entry(), finding.stage()),
+                           " for ", finding.target(), ": ", kind, ": ", finding.detail(), "\n"));
   }
   if (const uint64_t more = findings.count() - findings.first_size(); more != 0) {
     std::cerr << "and " << more << " more: " << kind << '\n';

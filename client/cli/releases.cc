@@ -3,21 +3,16 @@
 #include "client/cli/releases.h"
 
 #include <absl/strings/escaping.h>
-#include <absl/time/time.h>
 
 #include <algorithm>
 #include <iostream>
 
+#include "client/cli/ask.h"
 #include "client/cli/print.h"
 #include "client/cli/table.h"
 #include "client/releases.h"
 
 namespace kiln::cli {
-
-std::string format_time(int64_t seconds) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(seconds),
-                          absl::UTCTimeZone());
-}
 
 void print_releases(std::span<const v1::Release> releases, const ListFlags& flags) {
   const bool shows_captures = flags.json || std::ranges::any_of(releases, &v1::Release::captured);
@@ -69,12 +64,10 @@ absl::StatusOr<Exit> channel(const DaemonFlags& daemon, const ChannelFlags& flag
 }
 
 absl::StatusOr<Exit> withdraw(const DaemonFlags& daemon, const WithdrawFlags& flags) {
-  const auto connection = client::Connection::open(daemon.server);
-  if (!connection.ok()) return connection.status();
   v1::WithdrawRequest request;
   request.set_title(daemon.title);
   request.set_release(flags.release);
-  const absl::StatusOr<v1::Release> release = (*connection)->ask<v1::Release>(request);
+  const absl::StatusOr<v1::Release> release = ask<v1::Release>(daemon, request);
   if (!release.ok()) return release.status();
   std::cout << printable(release->name() + " is withdrawn\n");
   return Exit::kSuccess;
@@ -88,9 +81,7 @@ absl::StatusOr<Exit> keys(const DaemonFlags& daemon, const KeysFlags& flags) {
     if (!key.ok()) return key.status();
     request.set_retire(key->bytes());
   }
-  const auto connection = client::Connection::open(daemon.server);
-  if (!connection.ok()) return connection.status();
-  const absl::StatusOr<v1::Keys> listed = (*connection)->ask<v1::Keys>(request);
+  const absl::StatusOr<v1::Keys> listed = ask<v1::Keys>(daemon, request);
   if (!listed.ok()) return listed.status();
   for (const std::string& key : listed->keys()) std::cout << absl::BytesToHexString(key) << '\n';
   return Exit::kSuccess;

@@ -11,9 +11,6 @@
 
 namespace kiln::cli {
 
-// From seconds since 1970.
-std::string format_time(int64_t seconds);
-
 // A row for each release and target.
 void print_releases(std::span<const v1::Release> releases, const ListFlags& flags);
 

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <tuple>
 
+#include "client/cli/ask.h"
 #include "client/cli/commands.h"
 #include "compiler_core/targets/presets.h"
 
@@ -23,10 +24,7 @@ std::string descriptor_of(const v1::Target& target) {
 }  // namespace
 
 absl::StatusOr<Exit> targets(const DaemonFlags& daemon, const ListFlags& flags) {
-  const auto connection = client::Connection::open(daemon.server);
-  if (!connection.ok()) return connection.status();
-  const absl::StatusOr<v1::ListTargetsResponse> listed =
-      (*connection)->ask<v1::ListTargetsResponse>(v1::ListTargetsRequest());
+  const auto listed = ask<v1::ListTargetsResponse>(daemon, v1::ListTargetsRequest());
   if (!listed.ok()) return listed.status();
 
   std::vector<Preset> presets = list_host_presets();

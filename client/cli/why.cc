@@ -43,10 +43,8 @@ class Inquiry {
         continue;
       }
       *request_.mutable_selection() = variant.selection;
-      for (const v1::CompileSettings& settings : work.order.batch.settings()) {
-        *request_.mutable_settings()->mutable_target() = settings.target();
-        *request_.mutable_settings()->mutable_options() = variant.options;
-        *request_.mutable_settings()->mutable_state() = variant.state;
+      for (const v1::CompileSettings& settings : client::settings_for(work.order, input)) {
+        *request_.mutable_settings() = settings;
         absl::Status status = tell(subject, settings.target().name(), send(*module));
         if (!status.ok()) return status;
       }

@@ -8,7 +8,6 @@
 #include "cache/file.h"
 #include "cache/key.h"
 #include "client/cli/print.h"
-#include "client/cli/releases.h"
 #include "client/cli/table.h"
 #include "client/mesa/commands.h"
 #include "client/mesa/profiles.h"
@@ -23,13 +22,7 @@ absl::StatusOr<std::vector<v1::Registration>> list_profiles(client::Connection& 
                                                             const std::string& title) {
   v1::ListProfilesRequest request;
   request.set_title(title);
-  std::vector<v1::Registration> profiles;
-  absl::Status status = connection.stream<v1::Registration>(request, [&](const auto& one) {
-    profiles.push_back(one);
-    return absl::OkStatus();
-  });
-  if (!status.ok()) return status;
-  return profiles;
+  return connection.list<v1::Registration>(request);
 }
 
 std::string name_of(const v1::DriverProfile& profile) {

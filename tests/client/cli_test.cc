@@ -94,8 +94,10 @@ TEST_F(CliTest, AListMayComeFromWindows) {
   const std::string first = files.write("first one", "a");
   const std::string second = files.write("folder/b.spv", "b");
   const std::string list =
-      files.write("list", absl::StrCat("\xEF\xBB\xBF", first, "\r\n\r\n", path_of("folder")));
+      files.write("list", absl::StrCat("\xEF\xBB\xBF", first, " \r\n\r\n", path_of("folder")));
   EXPECT_THAT(column(compile({"@" + list}), "path"), ElementsAre(first, second));
+  const std::string spaced = files.write("first one ", "c");
+  EXPECT_THAT(column(compile({"@" + list}), "path"), ElementsAre(spaced, second));
   EXPECT_THAT(compile({"@" + files.write("wide", std::string("\xFF\xFE"
                                                              "a\0",
                                                              4))})
@@ -183,6 +185,21 @@ TEST_F(CliTest, MistakesInFlagsAreExplained) {
     EXPECT_THAT(finished.err, HasSubstr(message));
   }
   EXPECT_THAT(daemon.compiles(), testing::IsEmpty());
+}
+
+TEST(CliUsage, AMisspeltCommandIsNamedAndWithNoneTheyAreListed) {
+  const std::vector<std::pair<Arguments, std::string>> mistakes = {
+      {{"compil", "a.spv"}, "there is no command 'compil'"},
+      {{"token", "crate"}, "there is no command 'crate'"},
+      {{"token"}, "revoke"},
+      {{}, "publish"},
+      {{"report"}, "RELEASE is required"}};
+  for (auto [arguments, message] : mistakes) {
+    arguments.insert(arguments.begin(), built_program("kiln"));
+    const ProgramResult finished = run_program(arguments);
+    EXPECT_EQ(finished.exit_code, 2);
+    EXPECT_THAT(finished.err, HasSubstr(message));
+  }
 }
 
 TEST_F(CliTest, TakesTheServerFromTheEnvironment) {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "client/cli/picture.h"
+#include "client/cli/run/picture.h"
 #include "tests/support/daemon.h"
 
 namespace kiln::test {

@@ -4,7 +4,7 @@
 
 #include <cstring>
 
-#include "client/cli/picture.h"
+#include "client/cli/run/picture.h"
 #include "compiler_core/exec/cpu_isa.h"
 #include "tests/support/daemon.h"
 #include "tests/support/glsl.h"

@@ -175,6 +175,41 @@ TEST_F(Releases, AMaliFindsItsKernelsBesideItsShaders) {
     EXPECT_EQ(build["binaries"], 1);
 }
 
+TEST_F(Releases, ASourcesResultForATargetDoesNotDependOnTheOtherTargets) {
+  const std::string source = files.write("shaders/add.cl", R"(
+      #ifdef cl_khr_fp64
+      kernel void add(global double* out) { *out += 1; }
+      #else
+      kernel void add(global float* out) { *out += 1; }
+      #endif)");
+  const auto keys = [&](const std::string& command, const std::string& targets) {
+    const ProgramResult finished = daemon.kiln({command, source, "--json", "--target", targets});
+    EXPECT_THAT(finished, succeeds());
+    std::map<std::string, std::string> by_target;
+    for (const nlohmann::json& line : json_lines(finished)) by_target[line["target"]] = line["key"];
+    return by_target;
+  };
+  auto apart = keys("compile", "opencl-mali-g610");
+  apart.merge(keys("compile", "opencl-aarch64"));
+  for (const char* const command : {"compile", "fetch", "why"})
+    EXPECT_EQ(keys(command, "opencl-mali-g610,opencl-aarch64"), apart) << command;
+}
+
+TEST_F(Releases, MistakesInNamesPublishNothing) {
+  write_shaders(2);
+  EXPECT_THAT(daemon.kiln({"publish", shader_path(0), shader_path(1), "--target", kTarget}).err,
+              HasSubstr("the release's name comes first"));
+  EXPECT_THAT(publish("1", {"--channel", ""}).err, HasSubstr("--channel: is empty"));
+  EXPECT_EQ(daemon.kiln({"releases", "--json"}).out, "");
+  EXPECT_EQ(json_lines(publish("1", {"--channel", "beta,test", "--json"})).at(0)["channels"],
+            nlohmann::json({"stable", "beta", "test"}));
+}
+
+TEST_F(Releases, ADevicePinsAllTheKeysThatOneArgumentHolds) {
+  const std::string both = daemon.kiln({"keys", "--add"}).out;
+  EXPECT_EQ(on_device({"trust", both}).out.size(), both.size());
+}
+
 TEST_F(Releases, AFullDiskLeavesTheOldPackAndNoDraft) {
   write_shaders(1);
   ASSERT_THAT(publish("1"), succeeds());

@@ -1,4 +1,4 @@
-#include "client/cli/report.h"
+#include "client/cli/results.h"
 
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
@@ -35,7 +35,8 @@ class Report {
     std::string lines;
     for (size_t i = 0; const v1::Result& result : results) {
       lines += record(inputs_[index], result, outputs[i++]);
-      if (!protocol::has_succeeded(result)) explain(inputs_[index], result);
+      const bool is_told = result.stage() == v1::STAGE_UNSPECIFIED && &result != results.data();
+      if (!protocol::has_succeeded(result) && !is_told) explain(inputs_[index], result);
     }
     print_in_order(index, std::move(lines));
     progress_.advance();
@@ -47,8 +48,7 @@ class Report {
     const absl::Status failure = absl::InternalError(cause.message());
     while (next_ < inputs_.size()) {
       std::string lines;
-      for (const v1::Result& result :
-           protocol::fail_for_each_settings(order_.batch.settings_size(), failure)) {
+      for (const v1::Result& result : client::fail_input(order_, inputs_[next_], failure)) {
         lines += record(inputs_[next_], result, "");
       }
       print_in_order(next_, std::move(lines));
@@ -64,9 +64,12 @@ class Report {
                       protocol::name_of(outcome));
       if (outcome != v1::OUTCOME_COMPILED && outcome != v1::OUTCOME_CACHED) failures += count;
     }
-    (flags_.json ? std::cerr : std::cout) << absl::StrFormat(
-        "%d %s%s in %.2f s\n", inputs_.size(), inputs_.size() == 1 ? "input" : "inputs", counts,
-        std::chrono::duration<double>(Clock::now() - start_).count());
+    const size_t named =
+        inputs_.size() -
+        std::ranges::count(inputs_, v1::Shader::AUDIENCE_WITHOUT_DOUBLES, &client::Input::audience);
+    (flags_.json ? std::cerr : std::cout)
+        << absl::StrFormat("%d %s%s in %.2f s\n", named, named == 1 ? "input" : "inputs", counts,
+                           std::chrono::duration<double>(Clock::now() - start_).count());
     return failures == 0 ? Exit::kSuccess : Exit::kFailure;
   }
 
@@ -119,17 +122,14 @@ class Report {
   }
 
   void explain(const client::Input& input, const v1::Result& result) {
-    const bool is_of_whole_file = result.stage() == v1::STAGE_UNSPECIFIED;
-    if (is_of_whole_file && result.settings() > 0) return;
     std::string subject = input.path + input.variant_suffix();
-    if (!is_of_whole_file) {
+    if (result.stage() != v1::STAGE_UNSPECIFIED) {
       absl::StrAppend(&subject, ": ",
                       protocol::describe_entry_point(result.entry(), result.stage()), " for ",
                       target_of(result));
     }
     progress_.erase();
-    std::cerr << printable(absl::StrCat(subject, ": ", protocol::name_of(result.outcome()), ": ",
-                                        result.message(), "\n"));
+    print_failure(subject, result.outcome(), result.message());
   }
 
   // Results come in any order, but two runs should print the same.

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "client/cli/commands.h"
-#include "client/cli/picture.h"
-#include "client/cli/run_inputs.h"
+#include "client/cli/run/inputs.h"
+#include "client/cli/run/picture.h"
 
 namespace kiln::cli {
 

@@ -1,4 +1,4 @@
-#include "client/cli/picture.h"
+#include "client/cli/run/picture.h"
 
 #include <absl/strings/str_cat.h>
 #include <png.h>

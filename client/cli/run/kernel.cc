@@ -1,4 +1,4 @@
-#include "client/cli/run_kernel.h"
+#include "client/cli/run/kernel.h"
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>

@@ -4,7 +4,7 @@
 
 #include <absl/functional/function_ref.h>
 
-#include "client/cli/picture.h"
+#include "client/cli/run/picture.h"
 #include "compiler_core/exec/job.h"
 
 namespace kiln::cli {

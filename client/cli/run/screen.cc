@@ -1,4 +1,4 @@
-#include "client/cli/screen.h"
+#include "client/cli/run/screen.h"
 
 #include <absl/strings/str_cat.h>
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "client/cli/run_files.h"
+#include "client/cli/run/files.h"
 #include "client/runtime/work_size.h"
 #include "compiler_core/exec/heap_launch.h"
 

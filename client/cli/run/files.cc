@@ -1,4 +1,4 @@
-#include "client/cli/run_files.h"
+#include "client/cli/run/files.h"
 
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
