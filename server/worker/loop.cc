@@ -20,6 +20,7 @@
 namespace kiln::server {
 
 // Null unless the program has a sanitizer.
+[[gnu::weak]] void warn_sanitizer_of_sandbox(void* settings) asm("__sanitizer_sandbox_on_notify");
 [[gnu::weak]] const char* open_sanitizer_report() asm("__sanitizer_get_report_path");
 
 namespace {
@@ -63,6 +64,13 @@ void watch_stack() {
     throw std::system_error(errno, std::system_category(), "the handler of faults");
 }
 
+// In the sandbox it could not open a file for its report, and its own thread could not start.
+void prepare_sanitizer() {
+  if (open_sanitizer_report == nullptr) return;
+  open_sanitizer_report();
+  warn_sanitizer_of_sandbox(nullptr);
+}
+
 internal::WorkerReply answer(RequestHandler& handler, const internal::WorkerRequest& request) {
   absl::StatusOr<internal::WorkerReply> handled = handler.handle(request);
   internal::WorkerReply reply;
@@ -80,7 +88,7 @@ internal::WorkerReply answer(RequestHandler& handler, const internal::WorkerRequ
   internal::WorkerGreeting greeting;
   greeting.set_compiler(cache::compiler_identity().bytes());
   watch_stack();
-  if (open_sanitizer_report != nullptr) open_sanitizer_report();
+  prepare_sanitizer();
   enter_sandbox();
 
   bool connected = send_message(kWorkerSocket, greeting, kForever);
