@@ -11,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <stdexcept>
+#include "tests/support/installed.h"
 
 namespace kiln::test {
 namespace {
@@ -51,8 +52,7 @@ bool has_logged(const Process& server, const std::string& words) {
 }  // namespace
 
 bool has_cluster_servers() {
-  static const bool has_both =
-      run_program({"sh", "-c", "command -v nats-server && command -v weed"}).exit_code == 0;
+  static const bool has_both = has_program("nats-server") && has_program("weed");
   return has_both;
 }
 

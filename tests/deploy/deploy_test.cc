@@ -6,6 +6,7 @@
 #include <span>
 
 #include "tests/fleet/farm.h"
+#include "tests/support/installed.h"
 
 namespace kiln::test {
 namespace {
@@ -19,10 +20,6 @@ using testing::Not;
 
 const fs::path kBuildDir = KILN_BUILD_DIR;
 const fs::path kChart = fs::path(KILN_SOURCE_DIR) / "deploy/helm/kiln";
-
-bool has_program(const std::string& name) {
-  return run_program({"sh", "-c", "command -v \"$0\"", name}).exit_code == 0;
-}
 
 ProgramResult check_config(const fs::path& file) {
   return run_program({built_program("kilnd"), "--config", file, "--check-config"});

@@ -6,6 +6,7 @@
 
 #include "tests/fleet/farm.h"
 #include "tests/support/daemon_output.h"
+#include "tests/support/installed.h"
 
 namespace kiln::test {
 
@@ -66,8 +67,8 @@ class Device {
 // An X server with no screen, on a display that was free.
 class VirtualScreen {
  public:
-  static bool is_possible() { return !path_of("Xvfb").empty() && !vkcube().empty(); }
-  static std::string vkcube() { return path_of("vkcube"); }
+  static bool is_possible() { return has_program("Xvfb") && has_program("vkcube"); }
+  static std::string vkcube() { return installed_program("vkcube"); }
 
   VirtualScreen() : server_({"Xvfb", "-displayfd", "1", "-nolisten", "tcp"}) {
     EXPECT_TRUE(eventually([&] { return server_.out().ends_with('\n'); })) << server_.err();
@@ -77,11 +78,6 @@ class VirtualScreen {
   std::string display() const { return ":" + std::to_string(std::stoi(server_.out())); }
 
  private:
-  static std::string path_of(const std::string& program) {
-    const std::string line = run_program({"sh", "-c", R"(command -v "$0")", program}).out;
-    return line.substr(0, line.find('\n'));
-  }
-
   Process server_;
 };
 

@@ -10,15 +10,13 @@
 #include <system_error>
 #include <utility>
 
+#include "cache/process.h"
+
 namespace kiln::test {
 namespace {
 
 pid_t spawn(std::vector<std::string> command, const TempDir& outputs) {
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (std::string& argument : command) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-
+  const std::vector<char*> argv = cache::pointers_to(command);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
