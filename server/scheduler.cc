@@ -239,6 +239,9 @@ void Scheduler::take_turn(const JobPtr& job, WorkerProcess& worker) {
     return;
   }
   Turn turn{.job = job, .session = ModuleSession(worker, module_of(*job))};
+  // A program's log comes only as it is sent.
+  if (!protocol::is_program(*job->request.module))
+    turn.session.set_name(module_row_of(job->request));
   if (!job->record) describe(*job, turn.session);
   for (v1::Result& result : job->results) {
     if (is_open(result) && !job->cancelled.stop_requested()) settle(turn, result);

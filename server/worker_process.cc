@@ -42,9 +42,15 @@ absl::StatusOr<internal::WorkerReply> WorkerProcess::call(const internal::Worker
   return reply;
 }
 
+void ModuleSession::set_name(std::string name) {
+  name_ = std::move(name);
+  loaded_ = worker_.module_name_ == name_;
+}
+
 absl::StatusOr<internal::WorkerReply> ModuleSession::ask(internal::WorkerRequest request,
                                                          StillWanted still_wanted) {
   if (!worker_.is_running() || !loaded_) request.set_module(module_);
+  worker_.module_name_ = name_;
   loaded_ = true;
   absl::StatusOr<internal::WorkerReply> reply = worker_.call(request, still_wanted);
   repeatable_ &= reply.ok();

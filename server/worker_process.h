@@ -43,10 +43,14 @@ class WorkerProcess {
   const WorkerOptions& options() const { return options_; }
 
  private:
+  friend class ModuleSession;
+
   absl::Status start(StillWanted still_wanted);
 
   const WorkerOptions options_;
   std::optional<std::string> borrower_;
+  // What its session called the last module that was sent.
+  std::string module_name_;
   SupervisedProcess process_;
 };
 
@@ -60,6 +64,10 @@ class ModuleSession {
     worker.lend_to(borrower);
   }
 
+  // Sessions of one name that follow each other share the reading and validating of their module.
+  // The name must tell titles apart too, or the time that is saved would show another's content.
+  void set_name(std::string name);
+
   // Here a refusal is a failure too.
   absl::StatusOr<internal::WorkerReply> ask(internal::WorkerRequest request,
                                             StillWanted still_wanted);
@@ -72,6 +80,7 @@ class ModuleSession {
  private:
   WorkerProcess& worker_;
   const std::string& module_;
+  std::string name_;
   std::string log_;
   bool loaded_ = false;
   bool repeatable_ = true;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "cache/digest.h"
@@ -36,14 +37,14 @@ spirv::EntryPoint entry_point_of(const v1::Selection& selection) {
   return {.name = selection.entry(), .stage = static_cast<Stage>(selection.stage())};
 }
 
-// A module, and the work on it that further requests can reuse. They all have the same constants.
+// A module, and the work on it that further requests can reuse.
 struct LoadedModule {
   spirv::Module module;
   internal::ModuleRecord record;
   // Made when first needed: a module whose results are all stored is never validated.
   std::optional<absl::Status> verdict;
 
-  std::optional<std::pair<std::string, v1::Stage>> preprocessed_entry;
+  std::optional<std::tuple<std::string, v1::Stage, spirv::Specialisation>> preprocessed_variant;
   absl::StatusOr<Preprocessed> preprocessed{};
 
   // If not, it came as preprocessed IR.
@@ -100,7 +101,6 @@ absl::StatusOr<LoadedModule> load_ir(const std::string& bytes) {
   internal::EntryPoint& entry = *loaded.record.add_entry_points();
   entry.set_name("main");
   entry.set_stage(static_cast<v1::Stage>(stage_of(*loaded.preprocessed)));
-  loaded.preprocessed_entry = {entry.name(), entry.stage()};
   return loaded;
 }
 
@@ -145,11 +145,11 @@ class CompileHandler : public RequestHandler {
   absl::StatusOr<WorkerReply> compile(const WorkerRequest& request,
                                       const spirv::Specialisation& constants) {
     const v1::Selection& selection = request.selection();
-    const std::pair entry(selection.entry(), selection.stage());
-    if (loaded_->preprocessed_entry != entry) {
+    const std::tuple variant(selection.entry(), selection.stage(), constants);
+    if (loaded_->is_spirv() && loaded_->preprocessed_variant != variant) {
       loaded_->preprocessed =
           compiler_.preprocess(loaded_->module, entry_point_of(selection), constants);
-      loaded_->preprocessed_entry = entry;
+      loaded_->preprocessed_variant = variant;
     }
     if (!loaded_->preprocessed.ok()) return loaded_->preprocessed.status();
 

@@ -223,6 +223,21 @@ TEST_F(Inputs, AManifestGivesEveryVariant) {
   EXPECT_THAT(json_lines(daemon.kiln({"publish", "1", path, "--json"})).at(0)["binaries"], 4);
 }
 
+TEST(Variants, ThatFollowEachOtherOnAWorkerGetTheirOwnCode) {
+  const TempDir files;
+  files.write("a.spvasm", numbered_shader(1));
+  const auto code_of = [&](const std::string& values) {
+    const std::string path = files.write(
+        "kiln.toml", "shader = [{ path = 'a.spvasm', constants.3 = [" + values + "] }]");
+    const Daemon daemon({.flags = {"--workers", "1"}});
+    return column(daemon.kiln({"compile", path, "--target", "mali-g610", "--json"}), "sha256");
+  };
+  const auto forward = code_of("5, 7");
+  ASSERT_THAT(forward, SizeIs(2));
+  EXPECT_NE(forward[0], forward[1]);
+  EXPECT_THAT(code_of("7, 5"), ElementsAre(forward[1], forward[0]));
+}
+
 TEST_F(Inputs, VariantsNeverShareAFile) {
   files.write("in/a.spv", compute);
   const std::string path = files.write(

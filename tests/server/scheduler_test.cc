@@ -79,6 +79,27 @@ TEST(WorkerTest, LivesOnFromItemToItemAndIsReplacedIfItDiesIdle) {
   EXPECT_THAT(outcomes(daemon.compile(batch_of({"c"}))), ElementsAre("compiled"));
 }
 
+TEST(WorkerTest, ReadsAModuleOnceForATitlesVariantsThatFollowEachOther) {
+  const ScriptedDaemon daemon({"--workers", "1"});
+  const auto received_by = [&](const std::string& title, const std::string& constant) {
+    v1::Batch batch = batch_of({"count"});
+    batch.set_title(title);
+    batch.set_want_binary(true);
+    batch.mutable_items(0)->mutable_selection()->add_constants()->set_value(constant);
+    return daemon.compile(batch).at(0).artifact().binary().content();
+  };
+  EXPECT_EQ(received_by("one", "1"), "1");
+  EXPECT_EQ(received_by("one", "2"), "1");
+  EXPECT_EQ(received_by("other", "3"), "2");
+  daemon.compile(batch_of({"a"}));
+  EXPECT_EQ(received_by("other", "4"), "4");
+
+  const pid_t worker = daemon.worker_of("a");
+  kill(worker, SIGKILL);
+  ASSERT_TRUE(eventually([&] { return !is_alive(worker); }));
+  EXPECT_EQ(received_by("other", "5"), "1");
+}
+
 TEST(WorkerTest, HasALargeStack) { EXPECT_EQ(binary_of(ScriptedDaemon(), "deep"), "code of deep"); }
 
 TEST(WorkerTest, IsDeniedFilesSocketsProgramsAndSignals) {
