@@ -10,6 +10,12 @@ kiln_library(kiln_supervised_process SOURCES supervised_process.cc
 kiln_library(kiln_worker_loop SOURCES worker/loop.cc worker/sandbox.cc
   USES kiln_channel HIDES kiln_identity PkgConfig::Seccomp Threads::Threads)
 
+# Sanitizers bring their own operator new.
+add_library(kiln_small_blocks INTERFACE)
+if(NOT KILN_SANITIZE)
+  target_sources(kiln_small_blocks INTERFACE worker/small_blocks.cc)
+endif()
+
 kiln_library(kiln_run_natively SOURCES worker/run_natively.cc USES kiln_check HIDES kiln_runtime)
 
 kiln_library(kiln_differences SOURCES explain/differences.cc
@@ -37,8 +43,8 @@ if(KILN_WORKER)
   file(CREATE_LINK ${KILN_WORKER} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kiln-worker SYMBOLIC)
 else()
   kiln_program(kiln-worker SOURCES worker/main.cc worker/verify.cc
-    USES kiln_compiler kiln_module_record kiln_opencl_c kiln_run_natively kiln_spirv_module
-      kiln_target_executors kiln_worker_loop absl::cleanup absl::time)
+    USES kiln_compiler kiln_module_record kiln_opencl_c kiln_run_natively kiln_small_blocks
+      kiln_spirv_module kiln_target_executors kiln_worker_loop absl::cleanup absl::time)
   # Clang has many relocations, and every worker applies them as it starts.
   target_link_options(kiln-worker PRIVATE LINKER:-z,pack-relative-relocs)
   add_dependencies(kilnd kiln-worker)
