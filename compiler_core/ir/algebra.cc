@@ -7,6 +7,7 @@
 #include <bit>
 #include <cmath>
 #include <deque>
+#include <limits>
 #include <string>
 
 #include "compiler_core/ir/evaluate.h"
@@ -37,12 +38,17 @@ Pattern read_name(const std::string& word) {
   return name;
 }
 
+Pattern read_literal(double literal) {
+  Pattern pattern{.kind = Kind::kLiteral, .literal = literal};
+  for (size_t i = 0; uint64_t& bits : pattern.bits)
+    bits = literal_bits(static_cast<Scalar>(i++), literal);
+  return pattern;
+}
+
 Pattern read_pattern(Words& words) {
   const std::string word = take(words);
   if (word == "undef") return {.kind = Kind::kUndef};
-  if (double literal = 0; absl::SimpleAtod(word, &literal)) {
-    return {.kind = Kind::kLiteral, .literal = literal};
-  }
+  if (double literal = 0; absl::SimpleAtod(word, &literal)) return read_literal(literal);
   if (word != "(") return read_name(word);
 
   Pattern operation{.op = *enum_named<Op>(take(words))};
@@ -77,9 +83,7 @@ class Match {
   // Literals take the type of an operand beside them, or else `whole`.
   Value build(Builder& b, const Pattern& pattern, Type whole) const {
     if (pattern.kind == Kind::kName) return named_[pattern.name];
-    if (pattern.kind == Kind::kLiteral) {
-      return b.constant(whole, literal_bits(whole.scalar(), pattern.literal));
-    }
+    if (pattern.kind == Kind::kLiteral) return b.constant(whole, pattern.bits_as(whole));
     Values operands(pattern.operands.size(), kNoValue);
     Type beside = whole;
     for (size_t i = 0; i < operands.size(); ++i) {
@@ -111,7 +115,7 @@ class Match {
       case Kind::kUndef: return instr.op == Op::kUndef;
       case Kind::kLiteral: {
         const auto bits = function_.constant(candidate);
-        return bits && *bits == literal_bits(instr.type.scalar(), pattern.literal);
+        return bits && *bits == pattern.bits_as(instr.type);
       }
       case Kind::kName: break;
     }
@@ -138,52 +142,101 @@ class Match {
   std::array<Value, kMaxRuleNames> named_{};
 };
 
-// Most operations have operands that no rule of theirs could match, which one test shows.
-struct RuleSet {
-  std::vector<Rule> rules;
-  std::array<bool, kOps.size()> looks_at{};
+// Whether a value that `op` makes could match.
+bool admits(const Pattern& pattern, Op op) {
+  if (pattern.kind == Kind::kOperation) return op == pattern.op;
+  if (pattern.kind == Kind::kUndef) return op == Op::kUndef;
+  const bool takes_any = pattern.guard == Guard::kAny || pattern.guard == Guard::kBool;
+  return (pattern.kind == Kind::kName && takes_any) || op == Op::kConstant || op == Op::kVector;
+}
+
+bool is_same_name(const Pattern& one, const Pattern& other) {
+  return one.kind == Kind::kName && other.kind == Kind::kName && one.name == other.name;
+}
+
+// The rules of one operation. What makes its operands rules out nearly all, without matching any.
+class RuleSet {
+ public:
+  // A bit for each rule.
+  using Choice = uint32_t;
+
+  void add(Rule rule) {
+    if (rules_.size() == std::numeric_limits<Choice>::digits)
+      internal_error("too many rules for " + std::string(name_of(rule.from.op)));
+    const Choice bit = Choice{1} << rules_.size();
+    const std::vector<Pattern>& operands = rule.from.operands;
+    for (size_t position = 0; position < operands.size(); ++position) {
+      for (size_t op = 0; op < kOps.size(); ++op) {
+        if (admits(operands[position], static_cast<Op>(op))) admitting_[position][op] |= bit;
+      }
+    }
+    if (operands.size() == 2 && is_same_name(operands[0], operands[1])) repeating_ |= bit;
+    rules_.push_back(std::move(rule));
+  }
+
+  std::span<const Rule> rules() const { return rules_; }
+
+  Choice candidates(const Function& function, const Operation& alu) const {
+    const auto admitting = [&](size_t position, size_t operand) {
+      return admitting_[position][index_of(function.op(alu[operand]))];
+    };
+    if (alu.operands.size() == 1) return admitting(0, 0);
+    Choice choice = admitting(0, 0) & admitting(1, 1);
+    if (has(alu.op, kCommutative)) choice |= admitting(0, 1) & admitting(1, 0);
+    if (alu.operands.size() == 3) return choice & admitting(2, 2);
+    return alu[0] == alu[1] ? choice : choice & ~repeating_;
+  }
+
+ private:
+  std::vector<Rule> rules_;
+  // For each operand, by the operation that makes it.
+  std::array<std::array<Choice, kOps.size()>, 3> admitting_{};
+  // Those that need both operands to be the same.
+  Choice repeating_ = 0;
 };
 
+[[gnu::noinline]] std::vector<RuleSet> read_rules() {
+  std::vector<RuleSet> by_op(kOps.size());
+  for (const std::string_view text : kRules) {
+    Rule rule = read_rule(text);
+    by_op[index_of(rule.from.op)].add(std::move(rule));
+  }
+  return by_op;
+}
+
 const RuleSet& rule_set(Op op) {
-  static const auto sets = [] {
-    std::vector<RuleSet> by_op(kOps.size());
-    for (const std::string_view text : kRules) {
-      Rule rule = read_rule(text);
-      RuleSet& set = by_op[index_of(rule.from.op)];
-      for (const Op always : {Op::kConstant, Op::kVector, Op::kUndef}) {
-        set.looks_at[index_of(always)] = true;
-      }
-      for (const Pattern& operand : rule.from.operands) set.looks_at[index_of(operand.op)] = true;
-      set.rules.push_back(std::move(rule));
-    }
-    return by_op;
-  }();
+  static const std::vector<RuleSet> sets = read_rules();
   return sets[index_of(op)];
 }
 
-bool may_match(const Function& function, const RuleSet& set, Operands operands) {
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (set.looks_at[index_of(function.op(operands[i]))]) return true;
-    if (i > 0 && operands[i] == operands[i - 1]) return true;
+// Most constants are none that a rule names.
+bool has_literals_of(const Function& function, const Pattern& pattern, Operands operands) {
+  for (const Pattern& part : pattern.operands) {
+    const auto could_be_it = [&](Value operand) {
+      const Instr& instr = function[operand];
+      return instr.op == Op::kVector ||
+             (instr.op == Op::kConstant && instr.attributes.bits() == part.bits_as(instr.type));
+    };
+    if (part.kind == Kind::kLiteral && std::ranges::none_of(operands, could_be_it)) return false;
   }
-  return false;
+  return true;
 }
 
-// Whether some operand is of the kind that each of the rule's asks for.
-bool has_parts_for(const Function& function, const Rule& rule, Operands operands) {
-  return std::ranges::all_of(rule.from.operands, [&](const Pattern& part) {
-    if (part.kind == Kind::kName) return true;
-    return std::ranges::any_of(operands, [&](Value operand) {
-      const Op op = function.op(operand);
-      if (part.kind == Kind::kLiteral) return op == Op::kConstant || op == Op::kVector;
-      return op == (part.kind == Kind::kUndef ? Op::kUndef : part.op);
-    });
-  });
+[[gnu::noinline]] Value apply_first(Builder& builder, const Operation& alu,
+                                    std::span<const Rule> rules, RuleSet::Choice candidates) {
+  for (; candidates != 0; candidates &= candidates - 1) {
+    const Rule& rule = rules[std::countr_zero(candidates)];
+    if (!has_literals_of(builder.function(), rule.from, alu.operands)) continue;
+    Match match(builder.function(), rule);
+    if (match.operation(rule.from, alu.operands, alu.as<Accuracy>()))
+      return match.build(builder, rule.to, alu.type);
+  }
+  return kNoValue;
 }
 
 }  // namespace
 
-std::span<const Rule> rules_for(Op op) { return rule_set(op).rules; }
+std::span<const Rule> rules_for(Op op) { return rule_set(op).rules(); }
 
 uint64_t literal_bits(Scalar scalar, double literal) {
   if (is_float(scalar)) return encode_float(scalar, literal);
@@ -192,15 +245,8 @@ uint64_t literal_bits(Scalar scalar, double literal) {
 
 Value apply_rules(Builder& builder, const Operation& alu) {
   const RuleSet& set = rule_set(alu.op);
-  if (!may_match(builder.function(), set, alu.operands)) return kNoValue;
-  for (const Rule& rule : set.rules) {
-    if (!has_parts_for(builder.function(), rule, alu.operands)) continue;
-    Match match(builder.function(), rule);
-    if (match.operation(rule.from, alu.operands, alu.as<Accuracy>())) {
-      return match.build(builder, rule.to, alu.type);
-    }
-  }
-  return kNoValue;
+  const RuleSet::Choice candidates = set.candidates(builder.function(), alu);
+  return candidates == 0 ? kNoValue : apply_first(builder, alu, set.rules(), candidates);
 }
 
 }  // namespace kiln::ir

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -20,7 +21,11 @@ struct Pattern {
   Guard guard = Guard::kAny;
   uint8_t name = 0;
   double literal = 0;
+  // Its literal_bits for each Scalar.
+  std::array<uint64_t, index_of(Scalar::kRef) + 1> bits{};
   std::vector<Pattern> operands;
+
+  uint64_t bits_as(Type type) const { return bits[index_of(type.scalar())]; }
 };
 
 inline constexpr size_t kMaxRuleNames = 4;

@@ -21,11 +21,25 @@ namespace {
 constexpr uint32_t kMaxRewriteDepth = 5;
 
 // Constants go last, so rules look for them in one place and equal sums look equal.
-void order_operands(const Function& function, Values& operands) {
+bool is_in_order(const Function& function, Value first, Value second) {
   const auto rank = [&](Value value) {
-    return std::pair(function.constant(value).has_value(), value);
+    const bool is_constant = function.op(value) == Op::kVector
+                                 ? function.constant(value).has_value()
+                                 : function.is_constant(value);
+    return std::pair(is_constant, value);
   };
-  if (rank(operands[1]) < rank(operands[0])) std::swap(operands[0], operands[1]);
+  return rank(first) <= rank(second);
+}
+
+bool lies_in(std::span<const Value> values, const Value* place) {
+  const std::less<const Value*> before;
+  return !before(place, values.data()) && before(place, values.data() + values.size());
+}
+
+[[noreturn, gnu::noinline]] void refuse_size(const Function& function) {
+  if (function.size() < kMaxInstructions)
+    refuse_over_limit("over 65535 values pass through one branch or call");
+  refuse_over_limit(absl::StrCat("the shader grows past ", kMaxInstructions, " instructions"));
 }
 
 }  // namespace
@@ -37,17 +51,16 @@ void Builder::reserve(size_t instructions) {
 }
 
 Value Builder::append(Op op, Type type, Operands operands, Attributes attributes) {
-  if (function_.size() >= kMaxInstructions) {
-    refuse_over_limit(absl::StrCat("the shader grows past ", kMaxInstructions, " instructions"));
-  }
-  if (operands.size() > std::numeric_limits<uint16_t>::max()) {
-    refuse_over_limit("over 65535 values pass through one branch or call");
+  if (function_.size() >= kMaxInstructions ||
+      operands.size() > std::numeric_limits<uint16_t>::max()) {
+    refuse_size(function_);
   }
   const auto value = static_cast<Value>(function_.size());
-  function_.instrs_.push_back({op, type, static_cast<uint16_t>(operands.size()),
-                               static_cast<uint32_t>(function_.operands_.size()), attributes});
+  function_.instrs_.emplace_back() = {op, type, static_cast<uint16_t>(operands.size()),
+                                      static_cast<uint32_t>(function_.operands_.size()),
+                                      attributes};
   for (const Value operand : operands) function_.operands_.push_back(operand);
-  if (!function_.is_unscoped(value)) last_ = value;
+  if (op != Op::kConstant && op != Op::kUndef) last_ = value;
   return value;
 }
 
@@ -92,21 +105,28 @@ Value Builder::emit(Op op, Type type, Operands operands, Attributes attributes) 
   if (op == Op::kUndef) return undef(type);
   if (!reachable_) return type == kVoid ? kNoValue : undef(type);
 
-  // The caller's operands may lie in the function, which is about to grow.
-  Values own(operands.begin(), operands.end());
-  if (level_ == Simplification::kFull && has(op, kCommutative)) order_operands(function_, own);
-  const Operation operation{op, type, own, attributes};
+  // Operands that lie in the function would move as it grows.
+  if (lies_in(function_.operands_, operands.data()))
+    return emit(op, type, Values(operands.begin(), operands.end()), attributes);
+  std::array<Value, 3> swapped;
+  if (level_ == Simplification::kFull && has(op, kCommutative) &&
+      !is_in_order(function_, operands[0], operands[1])) {
+    swapped = {operands[1], operands[0], operands.back()};
+    operands = std::span(swapped).first(operands.size());
+  }
+  const Operation operation{op, type, operands, attributes};
 
   const bool was_exact = exact_;
   if (has_accuracy(op)) exact_ = operation.as<Accuracy>().exact;
   std::optional<Value> value = simplify(operation);
-  if (value == kNoValue) value = lower(operation);
+  if (value == kNoValue) value = lowerings_.empty() ? std::nullopt : lower(operation);
   exact_ = was_exact;
   if (value) return *value;
 
-  if (level_ == Simplification::kFull && is_pure(op, attributes)) return append_unique(operation);
+  if (level_ == Simplification::kFull && (has(op, kPure) || is_pure(op, attributes)))
+    return append_unique(operation);
   reachable_ = !has(op, kTerminator);
-  return append(op, type, own, attributes);
+  return append(op, type, operands, attributes);
 }
 
 Value Builder::constant(Type type, uint64_t bits) {

@@ -13,11 +13,8 @@ bool is_all_constant(const Function& function, Value value) {
                              [&](Value component) { return function.is_constant(component); });
 }
 
-Value fold_alu(Builder& b, const Operation& alu) {
+[[gnu::noinline]] Value evaluate_alu(Builder& b, const Operation& alu) {
   const Function& function = b.function();
-  for (const Value operand : alu.operands) {
-    if (!is_all_constant(function, operand)) return kNoValue;
-  }
   const Scalar from = b.type(alu[0]).scalar();
   Values results(alu.type.components());
   for (size_t component = 0; component < results.size(); ++component) {
@@ -29,6 +26,13 @@ Value fold_alu(Builder& b, const Operation& alu) {
         b.constant(alu.type.element(), evaluate(alu.op, alu.type.scalar(), from, bits));
   }
   return b.vector(results);
+}
+
+Value fold_alu(Builder& b, const Operation& alu) {
+  for (const Value operand : alu.operands) {
+    if (!is_all_constant(b.function(), operand)) return kNoValue;
+  }
+  return evaluate_alu(b, alu);
 }
 
 Value fold_swizzle(Builder& b, const Operation& operation) {

@@ -1,5 +1,8 @@
 #include "compiler_core/ir/rewriter.h"
 
+#include <absl/container/fixed_array.h>
+
+#include <algorithm>
 #include <cassert>
 
 namespace kiln::ir {
@@ -37,7 +40,7 @@ void Rewriter::visit_arm(Value, ValueRange arm) {
 }
 
 Value Rewriter::map(Value old) {
-  if (map_[old] == kNoValue) {
+  if (map_[old] == kNoValue) [[unlikely]] {
     assert(source.is_unscoped(old));
     map_[old] = b.emit(source.op(old), source.type(old), {}, source[old].attributes);
   }
@@ -63,9 +66,13 @@ void Rewriter::copy(Value statement) {
     case Op::kBreak: return b.break_to(map(source.target(statement)), passed_by(statement));
     case Op::kContinue: return b.continue_loop(map(source.target(statement)), passed_by(statement));
     case Op::kCall: return copy_call(statement);
-    default:
-      bind(statement, b.emit(instr.op, instr.type, map_operands(statement), instr.attributes));
+    default: break;
   }
+  // Most of all passes' time goes through here, and this is cheaper than map_operands.
+  absl::FixedArray<Value, kMaxComponents> operands(instr.operand_count);
+  std::ranges::transform(source.operands(statement), operands.begin(),
+                         [&](Value operand) { return map(operand); });
+  bind(statement, b.emit(instr.op, instr.type, operands, instr.attributes));
 }
 
 void Rewriter::copy_scope(Value scope) {

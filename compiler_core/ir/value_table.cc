@@ -14,8 +14,9 @@ uint32_t ValueTable::Key::hash() const {
   return static_cast<uint32_t>(mixed >> 32U);
 }
 
-void ValueTable::reserve(size_t values) {
+[[gnu::noinline]] void ValueTable::reserve(size_t values) {
   if (2 * values <= entries_.size()) return;
+  scoped_.reserve(values);
   for (const Entry entry : std::exchange(entries_, std::vector<Entry>(std::bit_ceil(2 * values)))) {
     if (entry.value != kNoValue) place(entry);
   }
@@ -36,7 +37,8 @@ Value ValueTable::find(const Function& function, const Key& key, uint32_t hash) 
 }
 
 void ValueTable::insert(const Function& function, Value value, uint32_t hash) {
-  reserve(++used_);
+  if (2 * ++used_ > entries_.size()) [[unlikely]]
+    reserve(used_);
   place({hash, value});
   if (!function.is_unscoped(value)) scoped_.push_back({hash, value});
 }
