@@ -17,6 +17,25 @@ using namespace ir;
 // How far into a condition its parts are followed.
 constexpr int kMaxDepth = 3;
 
+// Whether a condition or a part of one has a second use, or an if gives a boolean.
+bool has_candidate(const Function& function) {
+  ValueMap<bool> is_used(function);
+  // A value or a part of it is.
+  ValueMap<bool> is_used_again(function);
+  for (const Value value : function.all()) {
+    for (const Value operand : function.operands(value))
+      is_used_again[operand] |= std::exchange(is_used[operand], true);
+  }
+  for (const Value value : function.all()) {
+    const Op op = function.op(value);
+    if (op == Op::kResult && function.type(value) == kBool) return true;
+    if (op != Op::kIf && op != Op::kInot && op != Op::kIand && op != Op::kIor) continue;
+    for (const Value part : function.operands(value)) is_used_again[value] |= is_used_again[part];
+    if (op == Op::kIf && is_used_again[value]) return true;
+  }
+  return false;
+}
+
 class Propagator : public Rewriter {
  public:
   Propagator(Builder& builder, const Function& function, bool& progress)
@@ -88,7 +107,7 @@ class Propagator : public Rewriter {
 }  // namespace
 
 bool propagate_conditions(Shader& shader) {
-  if (!shader.entry().contains(Op::kIf)) return false;
+  if (!shader.entry().contains(Op::kIf) || !has_candidate(shader.entry())) return false;
   bool progress = false;
   Builder builder = builder_like(shader.entry());
   Propagator(builder, shader.entry(), progress).run();

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "compiler_core/targets/intel/codegen/in_flight.h"
 #include "compiler_core/targets/intel/codegen/insertions.h"
@@ -38,19 +39,37 @@ class Scoreboard {
 
   struct Point {
     Waits waits;
-    uint32_t arrivals = kNoArrivals;  // For the target of a jump: an index in `arrivals_`.
-    int32_t spans = 0;                // How many jumps pass over it.
+    // For the target of a jump, or what follows a loop: an index in `arrivals_`.
+    uint32_t arrivals = kNoArrivals;
+    // How many jumps pass over it.
+    int32_t spans = 0;
+  };
+
+  // What may be in flight where ways meet.
+  struct Arrivals {
+    InFlight state;
+    // Since the code from there to the next such place was last swept.
+    bool has_grown = true;
+
+    bool add(const InFlight& more) {
+      const bool grows = state.merge(more);
+      has_grown |= grows;
+      return grows;
+    }
   };
 
   void find_flow() {
     uint32_t targets = 0;
+    const auto gather_arrivals = [&](size_t index) {
+      if (points_.at(index).arrivals == kNoArrivals) points_[index].arrivals = targets++;
+    };
     for (size_t i = 0; i < program_.size(); ++i) {
       if (!program_[i].no_mask) {
         width_ = std::max<unsigned>(width_, program_[i].channel_offset + program_[i].channels);
       }
       for_each_jump(program_[i], [&](size_t target) {
-        Point& point = points_.at(target);
-        if (point.arrivals == kNoArrivals) point.arrivals = targets++;
+        gather_arrivals(target);
+        if (target <= i) gather_arrivals(i + 1);
         ++points_[std::min(i, target)].spans;
         --points_[std::max(i, target)].spans;
       });
@@ -111,17 +130,23 @@ class Scoreboard {
   }
 
   // Any branch may fall through, or take either jump. Returns where the next sweep must start.
+  // A loop settles before what follows it is swept.
   size_t sweep(size_t start) {
     size_t unsettled = program_.size();
     InFlight state;
+    bool is_settled = false;
     for (size_t i = start; i < program_.size(); ++i) {
-      if (const uint32_t arrivals = points_[i].arrivals; arrivals != kNoArrivals) {
-        arrivals_[arrivals].merge(state);
-        state = arrivals_[arrivals];
+      if (points_[i].arrivals != kNoArrivals) {
+        Arrivals& arrivals = arrivals_[points_[i].arrivals];
+        if (!is_settled) arrivals.add(state);
+        if (unsettled < i) return unsettled;
+        is_settled = !std::exchange(arrivals.has_grown, false);
+        if (!is_settled) state = arrivals.state;
       }
+      if (is_settled) continue;
       step(i, state);
       for_each_jump(program_[i], [&](size_t target) {
-        if (arrivals_[points_[target].arrivals].merge(state) && target <= i)
+        if (arrivals_[points_[target].arrivals].add(state) && target <= i)
           unsettled = std::min(unsettled, target);
       });
     }
@@ -177,7 +202,7 @@ class Scoreboard {
 
   std::vector<Instruction>& program_;
   std::vector<Point> points_;
-  std::vector<InFlight> arrivals_;
+  std::vector<Arrivals> arrivals_;
   unsigned width_ = 0;
   uint8_t next_token_ = 0;
   Insertions syncs_;
