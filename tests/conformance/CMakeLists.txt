@@ -23,6 +23,14 @@ kiln_program(kiln_conformance SOURCES main.cc
 kiln_test(conformance_test SOURCES check_test.cc executors_test.cc gpu_test.cc
   USES kiln_executors kiln_kernel_testing absl::str_format)
 
+set(materials ${CMAKE_CURRENT_BINARY_DIR}/materials)
+file(GLOB material_sources ${PROJECT_SOURCE_DIR}/scripts/material*.py ../benchmarks/materials/*)
+add_custom_command(OUTPUT materials.list
+  COMMAND ${PROJECT_SOURCE_DIR}/scripts/materials.py ${materials} --count 4 --seed 1 > materials.list
+  DEPENDS ${material_sources})
+target_sources(conformance_test PRIVATE materials.list)
+target_compile_definitions(conformance_test PRIVATE KILN_MATERIALS="${materials}.list")
+
 kiln_program(corpus_conformance_test SOURCES corpus_test.cc
   USES kiln_executors kiln_test_daemon GTest::gmock GTest::gtest_main)
 target_compile_definitions(corpus_conformance_test

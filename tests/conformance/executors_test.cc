@@ -2,6 +2,7 @@
 
 #include "tests/conformance/executors/executors.h"
 
+#include <absl/strings/str_split.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -64,6 +65,16 @@ TEST_P(Against, TheSamplesAgree) {
                      *executor_, {.good_runs = 4})
             .at(0);
     EXPECT_EQ(verdict.result, Result::kAgree) << sample.file << ": " << verdict.detail;
+  }
+}
+
+TEST_P(Against, GeneratedMaterialsAgree) {
+  const std::vector<std::string> paths =
+      absl::StrSplit(test::read_file(KILN_MATERIALS), '\n', absl::SkipEmpty());
+  ASSERT_THAT(paths, testing::SizeIs(4));
+  for (const std::string& path : paths) {
+    const Verdict verdict = check_module(test::read_file(path), *executor_, {.good_runs = 1}).at(0);
+    EXPECT_EQ(verdict.result, Result::kAgree) << path << ": " << verdict.detail;
   }
 }
 
