@@ -64,6 +64,19 @@ std::optional<Value> Patterns::clamped(Value value, double low) const {
   return std::nullopt;
 }
 
+std::optional<Value> Patterns::unrounded(Value half) const {
+  if (op(half) == Op::kBitcast) half = operand(half, 0);
+  if (op(half) != Op::kFresize || function.type(half) != ir::kF16) return std::nullopt;
+  return operand(half, 0);
+}
+
+std::optional<unsigned> Patterns::pixel_axis(Value value) const {
+  if (op(value) != Op::kSwizzle || !is_builtin(operand(value, 0), exec::Builtin::kFragCoord))
+    return std::nullopt;
+  const unsigned axis = function[value].as<ir::Swizzle>()[0];
+  return axis < 2 ? std::optional(axis) : std::nullopt;
+}
+
 std::optional<Truth> Patterns::demotion_of(Value scope) const {
   if (function.results(scope).size() != 0) return std::nullopt;
   std::optional<Value> demote;

@@ -55,6 +55,10 @@ class Patterns {
   bool is_bound(ir::Value value, ir::Op which, double bound) const;
   // What it keeps between `low` and 1, if hardware that takes a NaN to `low` can do so.
   std::optional<ir::Value> clamped(ir::Value value, double low) const;
+  // The 32-bit float that a half, or its bits, was rounded from.
+  std::optional<ir::Value> unrounded(ir::Value half) const;
+  // Which of a fragment's x and y it is. Hardware gives their whole parts.
+  std::optional<unsigned> pixel_axis(ir::Value value) const;
   // If an `if` does nothing but demote, when it does.
   std::optional<Truth> demotion_of(ir::Value scope) const;
 

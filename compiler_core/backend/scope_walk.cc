@@ -8,6 +8,32 @@ namespace kiln::backend {
 using ir::Op;
 using ir::Value;
 
+Work work_of(Op op) {
+  switch (op) {
+    case Op::kConstant:
+    case Op::kUndef:
+    case Op::kCopy:
+    case Op::kBitcast:
+    case Op::kRepack:
+    case Op::kVector:
+    case Op::kSwizzle: return Work::kShape;
+    case Op::kShl:
+    case Op::kUshr:
+    case Op::kSshr: return Work::kLogic;
+    default: break;
+  }
+  switch (ir::info_of(op).signature) {
+    case ir::Signature::kInts:
+    case ir::Signature::kIntToInt: return Work::kInteger;
+    case ir::Signature::kBitwise: return Work::kLogic;
+    case ir::Signature::kCompareInts:
+    case ir::Signature::kCompareFloats: return Work::kComparison;
+    case ir::Signature::kChoice: return Work::kChoice;
+    case ir::Signature::kNotAlu: return Work::kOther;
+    default: return Work::kFloat;
+  }
+}
+
 void ScopeWalk::walk() {
   for (Value value = ir::kFunctionScope; function_.all().contains(value); ++value) {
     value = visit(value);

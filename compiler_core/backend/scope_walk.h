@@ -17,6 +17,11 @@
 
 namespace kiln::backend {
 
+// The operations that every target divides alike among its selectors. kShape is constants and what
+// only rearranges bits, and kLogic includes shifts.
+enum class Work : uint8_t { kShape, kLogic, kInteger, kFloat, kComparison, kChoice, kOther };
+Work work_of(ir::Op op);
+
 class ScopeWalk {
  public:
   ScopeWalk(const ScopeWalk&) = delete;

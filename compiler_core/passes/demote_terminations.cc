@@ -5,6 +5,7 @@
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/ir/scope_tree.h"
 #include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/value_facts.h"
 
 namespace kiln::passes {
 namespace {
@@ -17,8 +18,7 @@ bool is_risky(const Function& function, Value value) {
   const Instr& instr = function[value];
   if (instr.op == Op::kEnd) return function.op(function.target(value)) == Op::kLoop;
   const auto is_chosen_descriptor = [&](Value operand) {
-    return function.op(operand) == Op::kResource &&
-           !function.is_constant(function.operand(operand, 0));
+    return function.op(operand) == Op::kResource && !fixed_descriptor(function, operand);
   };
   if (std::ranges::any_of(function.operands(value), is_chosen_descriptor)) return true;
   if (instr.op == Op::kLoad) {

@@ -4,6 +4,7 @@
 
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/value_facts.h"
 
 namespace kiln::passes {
 namespace {
@@ -36,15 +37,11 @@ class Products {
     };
     ValueMap<Uses> uses(function);
     // A value is not drawn into a loop.
-    ValueMap<uint32_t> depths(function);
-    for (uint32_t depth = 0; const Value value : function.all()) {
-      const Op op = function.op(value);
-      if (op == Op::kLoop) ++depth;
-      if (op == Op::kEnd && function.op(function.target(value)) == Op::kLoop) --depth;
-      depths[value] = depth;
+    const ValueMap<uint32_t> depths = find_loop_depths(function);
+    for (const Value value : function.all()) {
       for (const Value operand : function.operands(value)) ++uses[operand].all;
       for (const Value operand : addends_of(function, value)) {
-        if (depths[operand] == depth) ++uses[operand].in_sums;
+        if (depths[operand] == depths[value]) ++uses[operand].in_sums;
       }
     }
     for (const Value value : function.all()) {

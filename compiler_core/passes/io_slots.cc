@@ -16,8 +16,7 @@ namespace {
 using namespace ir;
 
 bool reads_input(const Instr& instr) {
-  return (instr.op == Op::kLoadIo || instr.op == Op::kInterpolateIo) &&
-         instr.as<IoAccess>().mode == Mode::kInput;
+  return loads_io(instr.op) && instr.as<IoAccess>().mode == Mode::kInput;
 }
 
 // What each word of a slot holds, for a value of some type.
@@ -41,10 +40,6 @@ void store_outputs(Builder& b, Shader& shader, std::span<const Output> outputs) 
     const IoAccess access = declare_slot(shader, output.variable, b.type(output.value));
     b.emit(Op::kStoreIo, kVoid, {b.i32(0), b.i32(0), output.value}, access);
   }
-}
-
-bool is_return(const Function& function, Value value) {
-  return function.op(value) == Op::kBreak && function.target(value) == kFunctionScope;
 }
 
 class SlotSplitter : public Rewriter {

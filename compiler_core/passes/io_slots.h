@@ -11,6 +11,8 @@
 
 namespace kiln::passes {
 
+constexpr bool loads_io(ir::Op op) { return op == ir::Op::kLoadIo || op == ir::Op::kInterpolateIo; }
+
 // The variable that an access is in.
 const ir::Variable& variable_at(const ir::Shader& shader, ir::IoAccess access);
 

@@ -5,6 +5,7 @@
 #include "compiler_core/ir/divergence.h"
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/value_facts.h"
 
 namespace kiln::passes {
 namespace {
@@ -21,10 +22,6 @@ std::span<const Value> handles_of(const Function& function, Value value) {
     count = space == Space::kStorage || space == Space::kUniform ? 1 : 0;
   }
   return function.operands(value).first(count);
-}
-
-bool is_fixed(const Function& function, Value handle) {
-  return function.op(handle) == Op::kResource && function.is_constant(function.operand(handle, 0));
 }
 
 bool any_handle(const Function& function, auto&& test) {
@@ -142,7 +139,7 @@ class HandleLooper : public Rewriter {
 
 bool lower_divergent_handles(Shader& shader, UniformTest is_uniform) {
   const Function& function = shader.entry();
-  if (!any_handle(function, [&](Value handle) { return !is_fixed(function, handle); }))
+  if (!any_handle(function, [&](Value handle) { return !fixed_descriptor(function, handle); }))
     return false;
   const ScopeTree tree(function);
   std::vector<Value> uniform;

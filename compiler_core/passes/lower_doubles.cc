@@ -1,7 +1,6 @@
-#include "compiler_core/passes/lower_doubles.h"
-
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/lowerings.h"
+#include "compiler_core/passes/passes.h"
 #include "compiler_core/passes/pieces.h"
 #include "compiler_core/passes/soft_doubles.h"
 #include "compiler_core/support/refusal.h"
@@ -16,9 +15,7 @@ bool is_basic(Op op, Type result, Type operand) {
     const Type other = result == kF64 ? operand : result;
     return other != kI64 && other != kF16;
   }
-  return result == kBool || op == Op::kFadd || op == Op::kFsub || op == Op::kFmul ||
-         op == Op::kFfma || op == Op::kFneg || op == Op::kFabs || op == Op::kFmin ||
-         op == Op::kFmax;
+  return result == kBool || is_basic_arithmetic(op);
 }
 
 class DoubleLowerer {

@@ -42,7 +42,7 @@ Lowered lower_narrow_scratch(Builder& b, const Operation& access) {
   if (!accesses_memory(access.op) || access.as<MemoryAccess>().space != Space::kScratch)
     return std::nullopt;
   const bool loads = access.op == Op::kLoad;
-  const Type type = loads ? access.type : b.type(access[2]);
+  const Type type = accessed_type(b, access);
   const uint32_t size = type.element().bytes();
   const uint32_t piece_size = std::min<uint32_t>(size, access.as<MemoryAccess>().align);
   if (piece_size >= 4) return std::nullopt;

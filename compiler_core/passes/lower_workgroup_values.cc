@@ -1,4 +1,4 @@
-#include "compiler_core/passes/lower_workgroup_values.h"
+#include "compiler_core/passes/system_values.h"
 
 namespace kiln::passes {
 namespace {

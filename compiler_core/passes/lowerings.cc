@@ -6,6 +6,15 @@ namespace kiln::passes {
 
 using namespace ir;
 
+Type accessed_type(const Builder& b, const Operation& access) {
+  return access.op == Op::kStore || access.op == Op::kStoreIo ? b.type(access[2]) : access.type;
+}
+
+bool is_basic_arithmetic(Op op) {
+  return op == Op::kFadd || op == Op::kFsub || op == Op::kFmul || op == Op::kFfma ||
+         op == Op::kFneg || op == Op::kFabs || op == Op::kFmin || op == Op::kFmax;
+}
+
 Value scale_components(Builder& b, Value vector, Value factor) {
   Values components = b.components(vector);
   for (Value& component : components) {

@@ -11,10 +11,10 @@ namespace kiln::passes {
 
 using Lowered = std::optional<ir::Value>;
 
-// A lowering that takes an option, with that option given.
-ir::Lowering with_option(auto lowering, auto option) {
+// A lowering that takes options, with those given.
+ir::Lowering with_option(auto lowering, auto... options) {
   return [=](ir::Builder& b, const ir::Operation& operation) {
-    return lowering(b, operation, option);
+    return lowering(b, operation, options...);
   };
 }
 
@@ -91,6 +91,11 @@ Lowered guard_buffer_accesses(ir::Builder& b, const ir::Operation& operation);
 
 // Pieces that the lowerings of several targets share.
 
+// What a load, a store or an atomic moves.
+ir::Type accessed_type(const ir::Builder& b, const ir::Operation& access);
+// Sums, products, signs and bounds of floats, which a machine has in every width that it has at
+// all.
+bool is_basic_arithmetic(ir::Op op);
 // Each component of a float vector, times an f32.
 ir::Value scale_components(ir::Builder& b, ir::Value vector, ir::Value factor);
 // The standard position of a sample, from a point that is `origin` across and down its pixel.

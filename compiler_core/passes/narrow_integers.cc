@@ -4,6 +4,7 @@
 
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/value_facts.h"
 
 namespace kiln::passes {
 namespace {
@@ -93,7 +94,7 @@ class Narrower : public Rewriter {
   // Twins are passed after all else.
   Values passed_by(Value branch) override {
     Values values = map_operands(branch);
-    if (is_exit(source.op(branch)) && source.target(branch) == kFunctionScope) return values;
+    if (is_return(source, branch)) return values;
     for (const Value operand : source.operands(branch)) {
       if (source.type(operand) == kI64) values.push_back(low(operand));
     }

@@ -85,6 +85,17 @@ enum class UniformLoads : uint8_t { kByByte, kBySlot };
 // one.
 bool lower_uniforms_to_buffer(Shader& shader, UniformLoads loads);
 
+// Doubles.
+
+// What the machine has. kBasic is sums, products, ffma, fneg, fabs, fmin, fmax, comparisons, and
+// conversions with f32 and with integers of up to 32 bits.
+enum class Doubles : uint8_t { kNone, kBasic };
+
+// Replaces all other arithmetic on doubles, and selects of them, with straight code that gives
+// IEEE 754's results: operations on i32, i64 iadd and isub, and f32 estimates of reciprocals.
+// Conversions to integers saturate. Needs scalarise, and no flerp or reduce of doubles.
+bool lower_doubles(Shader& shader, Doubles native);
+
 // Optimisation.
 
 bool remove_dead_code(Shader& shader);
@@ -102,6 +113,9 @@ struct ScalariseOptions {
 bool scalarise(Shader& shader, ScalariseOptions options = {});
 // Turns sums of products that need not be exact into ffma. Best with no dead code.
 bool fuse_multiply_add(Shader& shader);
+// Turns (A B) v into A (B v) where that is shorter and need not be exact. Needs scalarise and no
+// dead code, and leaves some.
+bool regroup_matrix_products(Shader& shader);
 // Computes in 32 bits those 64-bit scalars of which only the low half is used.
 bool narrow_integers(Shader& shader);
 // Replaces a condition by a constant wherever an if has settled it.

@@ -1,7 +1,5 @@
 #include "compiler_core/passes/recipes.h"
 
-#include "compiler_core/passes/regroup_matrix_products.h"
-
 namespace kiln::passes {
 namespace {
 
@@ -13,6 +11,11 @@ constexpr int kConditionRounds = 3;
 constexpr int kMatrixRounds = 3;
 // Each round frees the objects whose addresses were held in those of the round before.
 constexpr int kObjectRounds = 6;
+
+// A GPU's larger arrays go to scratch memory.
+constexpr uint32_t kMaxSelectedBytes = 256;
+// A GPU moves up to this much of a lane's scratch at once.
+constexpr uint32_t kScratchRowBytes = 16;
 
 void tidy(Pipeline& pipeline, const OptimiseOptions& options) {
   KILN_PASS(pipeline, forward_memory, options.forward);
@@ -71,6 +74,29 @@ void optimise_for_gpu(Pipeline& pipeline, const OptimiseOptions& options) {
     if (!KILN_PASS(pipeline, regroup_matrix_products)) break;
     KILN_PASS(pipeline, remove_dead_code);
   }
+}
+
+bool lower_uniforms(Pipeline& pipeline, bool packed, UniformLoads loads) {
+  KILN_PASS(pipeline, lower_io,
+            {ir::Mode::kUniform, packed ? ir::IoLayout::kScalar : ir::IoLayout::kVec4});
+  return KILN_PASS(pipeline, lower_uniforms_to_buffer, loads);
+}
+
+void lower_variables_for_gpu(Pipeline& pipeline, const VariableOptions& options) {
+  bool progress = KILN_PASS(pipeline, demote_terminations);
+  progress |= KILN_PASS(pipeline, expand_indirect_refs,
+                        {.max_bytes = kMaxSelectedBytes,
+                         .only_where_cheaper = true,
+                         .expands_inputs = options.expands_inputs});
+  if (progress) {
+    KILN_PASS(pipeline, split_variables);
+    KILN_PASS(pipeline, promote_variables);
+  }
+  progress |= KILN_PASS(pipeline, lower_variables_to_scratch,
+                        {.alignment = kScratchRowBytes, .clears = true});
+  progress |= lower_uniforms(pipeline, options.packed_uniforms, options.uniform_loads);
+  // Any of those may have built arithmetic on vectors.
+  if (progress) KILN_PASS(pipeline, scalarise, options.scalarise);
 }
 
 void finish_for_gpu(Pipeline& pipeline, FinishOptions options) {

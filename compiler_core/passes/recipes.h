@@ -21,12 +21,26 @@ void optimise(Pipeline& pipeline, const OptimiseOptions& options);
 
 // The same for a GPU's shader, whose conditions are first propagated.
 void optimise_for_gpu(Pipeline& pipeline, const OptimiseOptions& options);
+
+struct VariableOptions {
+  // The stage's inputs are in registers, and so take no computed index.
+  bool expands_inputs = true;
+  bool packed_uniforms = false;
+  UniformLoads uniform_loads = UniformLoads::kByByte;
+  ScalariseOptions scalarise;
+};
+// Leaves a GPU's scalarised shader with no terminate, and no variables but its inputs and outputs.
+void lower_variables_for_gpu(Pipeline& pipeline, const VariableOptions& options);
+
 struct FinishOptions {
   bool merges_accesses = true;
   MergeOptions merge;
 };
 // Once a GPU's operations are lowered and there is no dead code: fuses, merges and sinks.
 void finish_for_gpu(Pipeline& pipeline, FinishOptions options = {});
+
+// Makes loose uniforms, packed or in slots, into a buffer. Returns whether there were any.
+bool lower_uniforms(Pipeline& pipeline, bool packed, UniformLoads loads);
 
 // Splits a kernel's pointers, and turns what private objects it can into SSA values. Returns
 // whether it turned any.

@@ -5,8 +5,6 @@
 //
 // and taking the A[k] outside leaves inner sums that all rows share, by value numbering.
 
-#include "compiler_core/passes/regroup_matrix_products.h"
-
 #include <absl/container/flat_hash_map.h>
 
 #include <algorithm>
@@ -14,6 +12,8 @@
 #include <vector>
 
 #include "compiler_core/ir/rewriter.h"
+#include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/value_facts.h"
 
 namespace kiln::passes {
 namespace {
@@ -51,11 +51,7 @@ struct Plan {
 class Planner {
  public:
   explicit Planner(const Function& function) : function_(function), facts_(function) {
-    for (uint32_t depth = 0; const Value value : function.all()) {
-      const Op op = function.op(value);
-      if (op == Op::kLoop) ++depth;
-      if (op == Op::kEnd && function.op(function.target(value)) == Op::kLoop) --depth;
-      facts_[value].loop_depth = depth;
+    for (const Value value : function.all()) {
       for (const Value operand : function.operands(value)) {
         ++facts_[operand].uses;
         facts_[operand].ends_sum |= !is_loose(value, Op::kFadd);
@@ -77,7 +73,6 @@ class Planner {
  private:
   struct Facts {
     uint32_t uses = 0;
-    uint32_t loop_depth = 0;
     bool ends_sum = false;
   };
 
@@ -88,7 +83,7 @@ class Planner {
 
   // Returns false if there are over `room` terms. Nothing is drawn into a loop.
   bool collect(Value value, uint32_t loop_depth, size_t room, Terms& terms) const {
-    const bool is_here = facts_[value].loop_depth == loop_depth;
+    const bool is_here = loop_depths_[value] == loop_depth;
     const auto operands = function_.operands(value);
     if (is_here && is_loose(value, Op::kFadd)) {
       return room > terms.size() + 1 && collect(operands[0], loop_depth, room - 1, terms) &&
@@ -103,7 +98,7 @@ class Planner {
   Terms products_of(Value element, Value row) const {
     Terms terms;
     if (function_.op(element) != Op::kFadd ||
-        !collect(element, facts_[row].loop_depth, kMaxColumns, terms) ||
+        !collect(element, loop_depths_[row], kMaxColumns, terms) ||
         std::ranges::count(terms, kNoValue, &Term::y) != 0) {
       return {};
     }
@@ -126,7 +121,7 @@ class Planner {
   // Any two terms may be the ones that show which factors are A's, so a row may have several plans.
   void plan_row(Value row, std::vector<Plan>& plans) const {
     Terms terms;
-    if (!collect(row, facts_[row].loop_depth, kMaxRowTerms, terms)) return;
+    if (!collect(row, loop_depths_[row], kMaxRowTerms, terms)) return;
     const auto first_plan = std::ssize(plans);
     const auto is_new = [&](const Values& outer) {
       return std::none_of(plans.begin() + first_plan, plans.end(), [&](const Plan& plan) {
@@ -188,6 +183,7 @@ class Planner {
 
   const Function& function_;
   ValueMap<Facts> facts_;
+  const ValueMap<uint32_t> loop_depths_ = find_loop_depths(function_);
 };
 
 class Regrouper : public Rewriter {

@@ -6,15 +6,12 @@
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/ir/scope_tree.h"
 #include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/value_facts.h"
 
 namespace kiln::passes {
 namespace {
 
 using namespace ir;
-
-bool is_return(const Function& function, Value value) {
-  return function.op(value) == Op::kBreak && function.target(value) == kFunctionScope;
-}
 
 class Liveness {
  public:

@@ -13,10 +13,6 @@ using namespace ir;
 
 constexpr uint32_t kRowBytes = 16;
 
-Type accessed_type(Builder& b, const Operation& access) {
-  return access.op == Op::kStore ? b.type(access[2]) : access.type;
-}
-
 // The same access, of some of its bytes. `stored` is kNoValue for a load.
 Value access_part(Builder& b, const Operation& whole, uint32_t first_byte, Type type,
                   Value stored) {

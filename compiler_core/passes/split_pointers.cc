@@ -7,6 +7,7 @@
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/ir/scope_tree.h"
 #include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/value_facts.h"
 
 namespace kiln::passes {
 namespace {
@@ -120,9 +121,9 @@ class Splitter : public Rewriter {
 
   Values passed_by(Value branch) override {
     Values values = map_operands(branch);
+    if (is_return(source, branch)) return values;
     const ValueRange receivers = receivers_of(source, branch);
-    const bool returns = is_exit(source.op(branch)) && source.target(branch) == kFunctionScope;
-    for (size_t i = 0; i < values.size() && !returns; ++i) {
+    for (size_t i = 0; i < values.size(); ++i) {
       if (roots_.is_derived(receivers[i])) values[i] = offset_of(source.operand(branch, i));
     }
     return values;

@@ -1,4 +1,4 @@
-// The system values of graphics stages that a GPU's code works out from a few others.
+// The system values that a GPU's code works out from a few others.
 
 #pragma once
 
@@ -11,6 +11,11 @@ namespace kiln::passes {
 bool runs_per_sample(const ir::Shader& shader);
 // Whether its result depends on which invocations share a subgroup.
 bool shows_subgroup_size(const ir::Instr& instr);
+
+// The local index, the subgroup's id, the number of subgroups and the live lanes, from kLocalId,
+// kSubgroupSize and, if the launch has no size, kWorkgroupSize. An axis of one has an id of zero.
+Lowered lower_workgroup_values(ir::Builder& b, const ir::Operation& operation,
+                               const exec::Launch& launch);
 
 struct SystemValueOptions {
   uint32_t lanes = 0;

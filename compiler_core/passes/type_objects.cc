@@ -121,7 +121,7 @@ std::map<ObjectId, Object> survey(const Function& function) {
 
 Value access_cells(Builder& b, const Object& object, const Operation& access) {
   const bool loads = access.op == Op::kLoad;
-  const Type type = loads ? access.type : b.type(access[2]);
+  const Type type = accessed_type(b, access);
   const uint32_t size = type.element().bytes();
   Values loaded;
   for (uint32_t i = 0; i < type.components(); ++i) {

@@ -82,6 +82,18 @@ Offset split_offset(const Function& function, Value offset) {
                : Offset{offset};
 }
 
+std::optional<FixedDescriptor> fixed_descriptor(const Function& function, Value handle) {
+  if (function.op(handle) != Op::kResource) return std::nullopt;
+  const auto element = function.constant(function.operand(handle, 0));
+  if (!element) return std::nullopt;
+  return FixedDescriptor{function[handle].as<BindingRef>().binding,
+                         static_cast<uint32_t>(*element)};
+}
+
+bool is_return(const Function& function, Value value) {
+  return function.op(value) == Op::kBreak && function.target(value) == kFunctionScope;
+}
+
 uint32_t known_alignment(const Function& function, Value value) {
   return 1U << (value == kNoValue ? kMaxZeros : trailing_zeros(function, value, 0));
 }
@@ -102,6 +114,17 @@ ValueMap<uint16_t> find_used_components(const Function& function) {
     }
   }
   return used;
+}
+
+ValueMap<uint32_t> find_loop_depths(const Function& function) {
+  ValueMap<uint32_t> depths(function);
+  for (uint32_t depth = 0; const Value value : function.all()) {
+    const Op op = function.op(value);
+    if (op == Op::kLoop) ++depth;
+    if (op == Op::kEnd && function.op(function.target(value)) == Op::kLoop) --depth;
+    depths[value] = depth;
+  }
+  return depths;
 }
 
 }  // namespace kiln::passes

@@ -2,9 +2,9 @@ add_subdirectory(isa)
 add_subdirectory(simulator)
 add_subdirectory(zebin)
 kiln_library(kiln_intel_passes
-  SOURCES arithmetic.cc choose_pushed.cc hoist_repeated_inputs.cc images.cc launch.cc lock_wide_atomics.cc
-          lower_emits.cc place_bindings.cc
-          recipes.cc require_support.cc stage_io.cc
+  SOURCES arithmetic.cc atomics.cc choose_pushed.cc hoist_repeated_inputs.cc launch.cc
+          lower_emits.cc lower_interpolation.cc lower_sampling.cc lower_storage_formats.cc
+          place_bindings.cc recipes.cc require_support.cc stage_io.cc
   USES kiln_passes kiln_exec)
 add_subdirectory(codegen)
 

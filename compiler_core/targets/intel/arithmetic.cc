@@ -24,28 +24,15 @@ bool stays_vec4(Op op) {
 }
 
 Lowered lower_other_halves(Builder& b, const Operation& operation, Generation generation) {
-  if (generation == Generation::kGen7 && operation.op != Op::kDerive)
-    return passes::lower_halves(b, operation);
-  switch (operation.op) {
-    case Op::kFadd:
-    case Op::kFsub:
-    case Op::kFmul:
-    case Op::kFfma:
-    case Op::kFneg:
-    case Op::kFabs:
-    case Op::kFmin:
-    case Op::kFmax:
-    case Op::kFeq:
-    case Op::kFne:
-    case Op::kFlt:
-    case Op::kFle: return std::nullopt;
-    case Op::kDerive: {
-      if (operation.type != kF16) return std::nullopt;
-      const Value wide = b.fresize(Scalar::kF32, operation[0]);
-      return b.fresize(Scalar::kF16, b.emit(Op::kDerive, kF32, {wide}, operation.attributes));
-    }
-    default: return passes::lower_halves(b, operation);
+  const Op op = operation.op;
+  if (op == Op::kDerive && operation.type == kF16) {
+    const Value wide = b.fresize(Scalar::kF32, operation[0]);
+    return b.fresize(Scalar::kF16, b.emit(op, kF32, {wide}, operation.attributes));
   }
+  const bool is_native =
+      generation != Generation::kGen7 &&
+      (passes::is_basic_arithmetic(op) || info_of(op).signature == Signature::kCompareFloats);
+  return is_native ? std::nullopt : passes::lower_halves(b, operation);
 }
 
 Lowered lower_lerp_and_pow(Builder& b, const Operation& operation, Generation generation) {

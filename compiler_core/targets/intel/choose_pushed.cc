@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler_core/ir/io_layout.h"
+#include "compiler_core/passes/value_facts.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/intel/resources.h"
 
@@ -162,12 +163,10 @@ class Chooser {
     load.end_byte = load.first_byte + function_.type(value).bytes();
     if (space == Space::kPush) return push_loads_.push_back(load);
 
-    const Value handle = function_.operand(value, 0);
-    if (function_.op(handle) != Op::kResource) return;
-    const auto element = function_.constant(function_.operand(handle, 0));
-    if (!element) return;
-    load.binding = index_of(function_[handle].as<BindingRef>().binding);
-    load.element = *element;
+    const auto buffer = passes::fixed_descriptor(function_, function_.operand(value, 0));
+    if (!buffer) return;
+    load.binding = index_of(buffer->binding);
+    load.element = buffer->element;
     buffer_loads_.push_back(load);
   }
 
@@ -252,16 +251,12 @@ class Chooser {
 std::optional<PushedWord> buffer_address_of(const Function& function, Value atomic) {
   if (function.type(atomic) != kI64 || function[atomic].as<MemoryAccess>().space != Space::kStorage)
     return std::nullopt;
-  const Value handle = function.operand(atomic, 0);
-  const auto element = function.op(handle) == Op::kResource
-                           ? function.constant(function.operand(handle, 0))
-                           : std::nullopt;
-  if (!element)
+  const auto buffer = passes::fixed_descriptor(function, function.operand(atomic, 0));
+  if (!buffer)
     refuse_unsupported(
         "Intel targets do not support 64-bit atomics in a buffer chosen at run time");
-  return PushedWord{WordSource::kBufferAddress,
-                    static_cast<uint32_t>(function[handle].as<BindingRef>().binding),
-                    static_cast<uint32_t>(2 * *element)};
+  return PushedWord{WordSource::kBufferAddress, static_cast<uint32_t>(buffer->binding),
+                    2 * buffer->element};
 }
 
 uint32_t Pushed::byte_of(PushedWord word) const {

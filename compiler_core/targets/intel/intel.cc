@@ -2,6 +2,7 @@
 
 #include "compiler_core/targets/intel/intel.h"
 
+#include "compiler_core/targets/gpu_back_end.h"
 #include "compiler_core/targets/intel/codegen/codegen.h"
 #include "compiler_core/targets/intel/recipes.h"
 
@@ -20,39 +21,18 @@ exec::Primitive primitive_of(v1::PipelineState::Domain domain) {
 Machine machine_of(const v1::CompileSettings& settings) {
   const v1::CompileOptions& options = settings.options();
   const v1::PipelineState& state = settings.state();
-  Machine machine{.generation = static_cast<Generation>(settings.target().intel().generation()),
-                  .simd_width = options.simd_width(),
-                  .max_registers = options.max_registers(),
-                  .optimises = !options.skip_optimisation(),
-                  .robust = state.robust_access(),
-                  .samples = state.samples(),
-                  .alpha_to_coverage = state.alpha_to_coverage(),
-                  .rounded_division = options.rounded_division(),
-                  .packed_uniforms = options.packed_uniforms(),
-                  .patch_vertices = state.patch_vertices(),
-                  .patch_domain = primitive_of(state.patch_domain()),
-                  .knows_attachments = !state.colour_formats().empty()};
-  for (size_t i = 0; const uint32_t format : state.colour_formats())
-    machine.colour_formats.at(i++) = exec::Format{format};
-  return machine;
-}
-
-void report(const Generated& generated, v1::ShaderStats& stats) {
-  const Program& program = generated.executable.program;
-  const Figures& figures = generated.costs.figures;
-  stats.set_instructions(figures.instructions);
-  stats.set_registers(figures.registers);
-  stats.set_spills(generated.costs.spills);
-  stats.set_code_bytes(program.code.size());
-  stats.set_simd_width(program.lanes);
-  stats.set_reloads(generated.costs.reloads);
-  stats.set_occupancy(figures.occupancy);
-  stats.set_fma_cycles(figures.cycles(Unit::kFpu));
-  stats.set_sfu_cycles(figures.cycles(Unit::kExtendedMath));
-  stats.set_load_store_cycles(figures.cycles(Unit::kDataPort));
-  stats.set_varying_cycles(figures.cycles(Unit::kFixedFunction));
-  stats.set_texture_cycles(figures.cycles(Unit::kSampler));
-  stats.set_limiting_unit(std::string(name(figures.limiting_unit)));
+  return {.generation = static_cast<Generation>(settings.target().intel().generation()),
+          .simd_width = options.simd_width(),
+          .max_registers = options.max_registers(),
+          .optimises = !options.skip_optimisation(),
+          .robust = state.robust_access(),
+          .samples = state.samples(),
+          .alpha_to_coverage = state.alpha_to_coverage(),
+          .rounded_division = options.rounded_division(),
+          .packed_uniforms = options.packed_uniforms(),
+          .patch_vertices = state.patch_vertices(),
+          .patch_domain = primitive_of(state.patch_domain()),
+          .attachments = gpu::attachments_of(state)};
 }
 
 class IntelBackEnd : public BackEnd {
@@ -82,7 +62,8 @@ class IntelBackEnd : public BackEnd {
   std::string generate(const ir::Shader& shader, const v1::CompileSettings& settings,
                        v1::ShaderStats& stats) override {
     const Generated generated = intel::generate(shader, machine_of(settings));
-    report(generated, stats);
+    report(generated.costs, stats);
+    stats.clear_cvt_cycles();
     return write_executable(generated.executable);
   }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "compiler_core/ir/rewriter.h"
+#include "compiler_core/passes/guard.h"
 #include "compiler_core/passes/system_values.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/intel/passes.h"
@@ -101,18 +101,13 @@ bool settle_launch(Shader& shader, const Machine& machine) {
   return takes_domain || shader.lowered.per_sample || shader.lowered.subgroup_size != 0;
 }
 
-bool keep_helpers_from_float_atomics(Shader& shader) {
-  const auto guard = [](Builder& b, const Operation& atomic) -> Lowered {
-    if (atomic.op != Op::kAtomic || atomic.as<MemoryAccess>().atomic < AtomicOp::kFadd)
-      return std::nullopt;
-    const Value choice = b.begin_if(b.emit(Op::kIsHelper, kBool));
-    b.break_to(choice, {b.zero(atomic.type)});
-    b.begin_else();
-    b.break_to(choice, {b.emit(atomic)});
-    return b.end().front();
-  };
-  return shader.launch.stage == Stage::kFragment && shader.entry().contains(Op::kAtomic) &&
-         lower_operations(shader, {guard});
+bool guard_patch_lanes(Shader& shader) {
+  if (shader.launch.stage != Stage::kTessControl || shader.launch.output_vertices % 8 == 0)
+    return false;
+  passes::guard_function(shader.entry(), [&](Builder& b) {
+    return b.ult(b.system_value(Builtin::kInvocationId), b.i32(shader.launch.output_vertices));
+  });
+  return true;
 }
 
 Lowered lower_system_values(Builder& b, const Operation& operation, const Machine& machine) {

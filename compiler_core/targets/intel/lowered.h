@@ -84,6 +84,7 @@
 
 #include "compiler_core/exec/image.h"
 #include "compiler_core/ir/shader.h"
+#include "compiler_core/targets/attachments.h"
 #include "compiler_core/targets/intel/abi.h"
 
 namespace kiln::intel {
@@ -104,9 +105,7 @@ struct Machine {
   uint32_t patch_vertices = 0;
   // What a control shader's levels are for, if it does not say so itself; kNone if the driver will.
   exec::Primitive patch_domain = exec::Primitive::kNone;
-  // If so, a colour whose format is Format{} has no attachment.
-  bool knows_attachments = false;
-  std::array<exec::Format, kMaxColourTargets> colour_formats = {};
+  gpu::Attachments attachments;
 };
 
 // Where a load_io, store_io or interpolate_io begins, before its operands are added.

@@ -2,8 +2,6 @@
 
 #include <functional>
 
-#include "compiler_core/passes/lower_doubles.h"
-#include "compiler_core/passes/lower_workgroup_values.h"
 #include "compiler_core/passes/system_values.h"
 #include "compiler_core/targets/intel/passes.h"
 
@@ -12,11 +10,6 @@ namespace {
 
 using namespace passes;
 using ir::IoLayout;
-using ir::Mode;
-
-constexpr uint32_t kMaxSelectedBytes = 256;
-// One message moves up to this much of a lane's scratch.
-constexpr uint32_t kScratchRowBytes = 16;
 
 bool is_vec4(const Pipeline& pipeline, const Machine& machine) {
   return intel::is_vec4(machine.generation, pipeline.shader().launch.stage);
@@ -27,28 +20,16 @@ ScalariseOptions scalarise_options(const Pipeline& pipeline, const Machine& mach
 }
 
 void lower_variables(Pipeline& pipeline, const Machine& machine) {
-  // The other stages read their inputs from the URB, which takes an index.
   const Stage stage = pipeline.shader().launch.stage;
-  const bool has_inputs_in_registers = stage == Stage::kVertex || stage == Stage::kFragment;
-
   KILN_PASS(pipeline, remove_unused_outputs, machine);
   KILN_PASS(pipeline, keep_helpers_from_float_atomics);
-  bool progress = KILN_PASS(pipeline, demote_terminations);
-  progress |= KILN_PASS(pipeline, expand_indirect_refs,
-                        {.max_bytes = kMaxSelectedBytes,
-                         .only_where_cheaper = true,
-                         .expands_inputs = has_inputs_in_registers});
-  if (progress) {
-    KILN_PASS(pipeline, split_variables);
-    KILN_PASS(pipeline, promote_variables);
-  }
-  progress |= KILN_PASS(pipeline, lower_variables_to_scratch,
-                        {.alignment = kScratchRowBytes, .clears = true});
-  const IoLayout uniforms = machine.packed_uniforms ? IoLayout::kScalar : IoLayout::kVec4;
-  KILN_PASS(pipeline, lower_io, {Mode::kUniform, uniforms});
-  progress |= KILN_PASS(pipeline, lower_uniforms_to_buffer,
-                        is_vec4(pipeline, machine) ? UniformLoads::kBySlot : UniformLoads::kByByte);
-  if (progress) KILN_PASS(pipeline, scalarise, scalarise_options(pipeline, machine));
+  // The other stages read their inputs from the URB, which takes an index.
+  lower_variables_for_gpu(
+      pipeline,
+      {.expands_inputs = stage == Stage::kVertex || stage == Stage::kFragment,
+       .packed_uniforms = machine.packed_uniforms,
+       .uniform_loads = is_vec4(pipeline, machine) ? UniformLoads::kBySlot : UniformLoads::kByByte,
+       .scalarise = scalarise_options(pipeline, machine)});
 }
 
 void lower_interface(Pipeline& pipeline, const Machine& machine) {
@@ -61,61 +42,57 @@ void lower_interface(Pipeline& pipeline, const Machine& machine) {
 }
 
 // A surface checks bounds word by word, which suits no other kind of component.
-Lowered guard_all_but_words(ir::Builder& b, const ir::Operation& operation) {
-  if (!accesses_memory(operation.op)) return std::nullopt;
-  const ir::Type type = operation.op == ir::Op::kStore ? b.type(operation[2]) : operation.type;
-  if (type.bits() == 32 && operation.as<ir::MemoryAccess>().align >= 4) return std::nullopt;
+Lowered guard_all_but_words(ir::Builder& b, const ir::Operation& operation, bool is_robust) {
+  if (!is_robust || !accesses_memory(operation.op)) return std::nullopt;
+  if (accessed_type(b, operation).bits() == 32 && operation.as<ir::MemoryAccess>().align >= 4)
+    return std::nullopt;
   return guard_buffer_accesses(b, operation);
 }
 
 // What a lowering builds, only those after it see.
 void lower_operations(Pipeline& pipeline, const Machine& machine) {
   const ir::Shader& shader = pipeline.shader();
+  const Generation generation = machine.generation;
   const uint32_t lanes = shader.lowered.subgroup_size;
-  const ir::Lowering io = [&](ir::Builder& b, const ir::Operation& operation) {
-    return lower_io_to_words(b, operation, shader, machine);
-  };
-  const auto workgroup = with_option(lower_workgroup_values, std::cref(shader.launch));
-  const auto derived = with_option(
-      lower_derived_values, SystemValueOptions{lanes, machine.samples, shader.lowered.per_sample});
-  const auto system_values = with_option(lower_system_values, std::cref(machine));
-  const auto sampling = with_option(lower_sampling, std::cref(shader));
-  const ir::Lowering reductions = [&](ir::Builder& b, const ir::Operation& operation) {
-    return lower_other_reductions(b, operation, lanes, machine.generation);
-  };
-  const auto halves = with_option(lower_other_halves, machine.generation);
-  const auto lerp_and_pow = with_option(lower_lerp_and_pow, machine.generation);
-  const auto quotients =
-      with_option(lower_quotients, quotients_for(shader.launch.stage, machine.rounded_division));
-
-  const ir::Lowering guards = [&](ir::Builder& b, const ir::Operation& operation) {
-    return machine.robust ? guard_all_but_words(b, operation) : std::nullopt;
-  };
+  const SystemValueOptions derived{lanes, machine.samples, shader.lowered.per_sample};
+  const Quotients quotients = quotients_for(shader.launch.stage, machine.rounded_division);
 
   KILN_PASS(pipeline, lower_storage_formats, machine);
   KILN_PASS(pipeline, lower_divergent_handles, is_same_in_thread);
-  pipeline.lower("lower_operations", {io,
-                                      workgroup,
-                                      derived,
-                                      system_values,
-                                      sampling,
-                                      normalise_cube_directions,
-                                      guards,
-                                      lower_float_atomics,
-                                      lower_narrow_scratch,
-                                      split_memory_accesses,
-                                      reductions,
-                                      lower_shuffles_to_words,
-                                      lerp_and_pow,
-                                      halves,
-                                      widen_narrow_integers,
-                                      lower_constant_division,
-                                      lower_wide_division,
-                                      lower_wide_products,
-                                      lower_int64,
-                                      quotients});
+  pipeline.lower("lower_operations",
+                 {
+                     with_option(lower_io_to_words, std::cref(shader), std::cref(machine)),
+                     with_option(lower_workgroup_values, std::cref(shader.launch)),
+                     with_option(lower_derived_values, derived),
+                     with_option(lower_system_values, std::cref(machine)),
+                     with_option(lower_sampling, std::cref(shader)),
+                     normalise_cube_directions,
+                     with_option(guard_all_but_words, machine.robust),
+                     lower_float_atomics,
+                     lower_narrow_scratch,
+                     split_memory_accesses,
+                     with_option(lower_other_reductions, lanes, generation),
+                     lower_shuffles_to_words,
+                     with_option(lower_lerp_and_pow, generation),
+                     with_option(lower_other_halves, generation),
+                     widen_narrow_integers,
+                     lower_constant_division,
+                     lower_wide_division,
+                     lower_wide_products,
+                     lower_int64,
+                     with_option(lower_quotients, quotients),
+                 });
   KILN_PASS(pipeline, lower_doubles,
-            machine.generation == Generation::kGen9 ? Doubles::kBasic : Doubles::kNone);
+            generation == Generation::kGen9 ? Doubles::kBasic : Doubles::kNone);
+}
+
+void finish(Pipeline& pipeline, const Machine& machine) {
+  const bool keeps_vectors = is_vec4(pipeline, machine);
+  // Merged with a[i - 1], a[0] would be read from below its buffer, and so as zero.
+  finish_for_gpu(pipeline, {.merges_accesses = !machine.robust,
+                            .merge = {.keeps_uniform_slots = keeps_vectors}});
+  if (keeps_vectors && KILN_PASS(pipeline, untranspose_products))
+    KILN_PASS(pipeline, remove_dead_code);
 }
 
 // Haswell has no goto. A round may leave a loop that never repeats, and so is a block to be left.
@@ -138,9 +115,9 @@ OptimiseOptions optimise_options(const Machine& machine) {
 }
 
 void optimise(Pipeline& pipeline, const Machine& machine) {
-  KILN_PASS(pipeline, scalarise, scalarise_options(pipeline, machine));
   OptimiseOptions options = optimise_options(machine);
   options.scalarise = scalarise_options(pipeline, machine);
+  KILN_PASS(pipeline, scalarise, options.scalarise);
   if (machine.optimises) optimise_for_gpu(pipeline, options);
 }
 
@@ -155,14 +132,7 @@ void lower(Pipeline& pipeline, const Machine& machine) {
   lower_interface(pipeline, machine);
   lower_operations(pipeline, machine);
   KILN_PASS(pipeline, remove_dead_code);
-  // Merged with a[i - 1], a[0] would be read from below its buffer, and so as zero.
-  if (machine.optimises) {
-    const bool keeps_vectors = is_vec4(pipeline, machine);
-    finish_for_gpu(pipeline, {.merges_accesses = !machine.robust,
-                              .merge = {.keeps_uniform_slots = keeps_vectors}});
-    if (keeps_vectors && KILN_PASS(pipeline, untranspose_products))
-      KILN_PASS(pipeline, remove_dead_code);
-  }
+  if (machine.optimises) finish(pipeline, machine);
   if (is_haswell) level_exits(pipeline, machine);
   require_supported_operations(pipeline.shader());
 }

@@ -1,4 +1,4 @@
-#include "compiler_core/ir/rewriter.h"
+#include "compiler_core/passes/guard.h"
 #include "compiler_core/targets/llvmpipe/passes.h"
 
 namespace kiln::llvmpipe {
@@ -27,11 +27,9 @@ bool guard_spare_lanes(Shader& shader, const Machine& machine) {
                              : minds_spare_lanes(shader.entry());
   if (!is_needed) return false;
 
-  Builder b = builder_like(shader.entry());
-  const Value is_live = b.ult(b.system_value(Builtin::kLane), b.system_value(Builtin::kLiveLanes));
-  Rewriter(b, shader.entry()).run(b.begin_if(is_live), {});
-  b.end();
-  shader.entry() = b.finish();
+  passes::guard_function(shader.entry(), [](Builder& b) {
+    return b.ult(b.system_value(Builtin::kLane), b.system_value(Builtin::kLiveLanes));
+  });
   return true;
 }
 

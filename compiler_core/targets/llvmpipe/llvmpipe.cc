@@ -13,7 +13,6 @@ namespace {
 using namespace passes;
 using exec::CpuLayout;
 using ir::IoLayout;
-using ir::Mode;
 
 // A pixel in each quarter of a 512-bit vector.
 constexpr uint32_t kAosPixels = 4;
@@ -32,18 +31,16 @@ Machine machine_of(const v1::CompileSettings& settings) {
           .robust = settings.state().robust_access()};
 }
 
+// Asked before optimisation, which would take such a shader's vectors apart, and again after it,
+// which may have left another shader as simple.
 bool takes_aos(const ir::Shader& shader, const v1::CompileOptions& options) {
   return !options.avoid_aos() && suits_aos(shader);
 }
 
 void lower_interface(Pipeline& pipeline, IoLayout layout, const v1::CompileOptions& options) {
-  const IoLayout uniforms = options.packed_uniforms() ? IoLayout::kScalar : IoLayout::kVec4;
-  const UniformLoads loads =
-      layout == IoLayout::kVec4 ? UniformLoads::kBySlot : UniformLoads::kByByte;
-  KILN_PASS(pipeline, lower_io, {Mode::kInput, layout});
-  KILN_PASS(pipeline, lower_io, {Mode::kOutput, layout});
-  KILN_PASS(pipeline, lower_io, {Mode::kUniform, uniforms});
-  KILN_PASS(pipeline, lower_uniforms_to_buffer, loads);
+  KILN_PASS(pipeline, lower_stage_io, layout);
+  lower_uniforms(pipeline, options.packed_uniforms(),
+                 layout == IoLayout::kVec4 ? UniformLoads::kBySlot : UniformLoads::kByByte);
 }
 
 void lower_for_aos(Pipeline& pipeline, const v1::CompileOptions& options) {
@@ -81,11 +78,9 @@ void lower_for_soa(Pipeline& pipeline, const Machine& machine, const v1::Compile
 
   KILN_PASS(pipeline, lower_to_masks);
   KILN_PASS(pipeline, promote_variables);
-  const auto reductions = [&](ir::Builder& b, const ir::Operation& operation) {
-    return lower_reductions(b, operation, machine.lanes);
-  };
   if (pipeline.shader().entry().contains(ir::Op::kReduce))
-    pipeline.lower("lower_reductions", {reductions, lower_halves});
+    pipeline.lower("lower_reductions",
+                   {with_option(lower_reductions, machine.lanes), lower_halves});
   // The first round may uncover params that never change.
   if (KILN_PASS(pipeline, remove_dead_code)) KILN_PASS(pipeline, remove_dead_code);
   KILN_PASS(pipeline, remove_dead_variables);

@@ -18,7 +18,7 @@ bool lower_interpolation(ir::Shader& shader, const Machine& machine);
 // Makes inputs of the system values that the caller supplies, and computes most of the others.
 bool lower_system_values(ir::Shader& shader, const Machine& machine);
 
-// Whether a preprocessed shader is simple enough for the AoS path.
+// Whether a shader that has not been lowered is simple enough for the AoS path.
 bool suits_aos(const ir::Shader& shader);
 
 }  // namespace kiln::llvmpipe

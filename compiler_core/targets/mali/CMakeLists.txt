@@ -1,6 +1,6 @@
 kiln_library(kiln_mali_passes
-  SOURCES choose_uniforms.cc fragment_io.cc interface.cc lower_system_values.cc
-          recipes.cc require_support.cc split_programs.cc vertex_outputs.cc
+  SOURCES choose_uniforms.cc fragment_io.cc lower_system_values.cc narrow_medium_precision.cc
+          place_bindings.cc recipes.cc require_support.cc split_programs.cc vertex_outputs.cc
   USES kiln_passes kiln_exec)
 add_subdirectory(isa)
 add_subdirectory(bifrost)

@@ -64,13 +64,11 @@ class UniformChooser {
     if (space == Space::kPush)
       return UniformWord{UniformSource::kPush, 0, static_cast<uint32_t>(*offset)};
 
-    const Value handle = function_.operand(value, 0);
-    if (space != Space::kUniform || function_.op(handle) != Op::kResource) return std::nullopt;
-    const auto element = function_.constant(function_.operand(handle, 0));
-    if (!element) return std::nullopt;
-    const Placement& placement = placements_[index_of(function_[handle].as<BindingRef>().binding)];
-    return UniformWord{UniformSource::kBuffer,
-                       static_cast<uint32_t>(placement.handle + *element * placement.stride),
+    if (space != Space::kUniform) return std::nullopt;
+    const auto buffer = passes::fixed_descriptor(function_, function_.operand(value, 0));
+    if (!buffer) return std::nullopt;
+    const auto [handle, stride] = placements_[index_of(buffer->binding)];
+    return UniformWord{UniformSource::kBuffer, handle + buffer->element * stride,
                        static_cast<uint32_t>(*offset)};
   }
 

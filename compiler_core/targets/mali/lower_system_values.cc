@@ -1,7 +1,6 @@
 // A warp is a run of consecutive local indices.
 
 #include "compiler_core/ir/rewriter.h"
-#include "compiler_core/passes/lower_workgroup_values.h"
 #include "compiler_core/passes/system_values.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/mali/passes.h"

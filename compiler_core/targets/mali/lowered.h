@@ -39,7 +39,7 @@
 // Across lanes. ballot, shuffle of a 32-bit scalar, and barrier.
 //
 // Inputs and outputs. Each variable is 16- or 32-bit components, from the first word of one slot;
-// variable_of finds it. One that has `medium_precision` was declared as f32 and is f16 here.
+// variable_at finds it. One that has `medium_precision` was declared as f32 and is f16 here.
 // load_io and interpolate_io read the first components of theirs, with zero as vertex and offset.
 // Each output has one store_io, of all of it, after all else, and in this order:
 //   vertex     position (already in the window, with 1/w), point size (f16), layer, the others
@@ -64,6 +64,7 @@
 
 #include "compiler_core/exec/image.h"
 #include "compiler_core/ir/shader.h"
+#include "compiler_core/targets/attachments.h"
 #include "compiler_core/targets/mali/abi.h"
 
 namespace kiln::mali {
@@ -85,9 +86,7 @@ struct Machine {
   uint32_t samples = 1;
   bool rounded_division = false;
   bool packed_uniforms = false;
-  // If so, a colour whose format is Format{} has no attachment.
-  bool knows_attachments = false;
-  std::array<exec::Format, kMaxColourTargets> colour_formats = {};
+  gpu::Attachments attachments;
   std::vector<TileInput> tile_inputs;
   bool draws_points = false;
   bool transform_feedback = false;
@@ -98,8 +97,6 @@ struct Machine {
   bool is_bifrost() const { return family() == Family::kBifrost; }
   uint32_t lanes() const { return warp_lanes(family()); }
 };
-
-const ir::Variable& variable_of(const ir::Shader& shader, ir::IoAccess access);
 
 struct Part {
   ProgramKind kind = ProgramKind::kMain;

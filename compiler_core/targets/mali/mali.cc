@@ -2,6 +2,7 @@
 
 #include "compiler_core/targets/mali/mali.h"
 
+#include "compiler_core/targets/gpu_back_end.h"
 #include "compiler_core/targets/mali/codegen/codegen.h"
 #include "compiler_core/targets/mali/passes.h"
 #include "compiler_core/targets/mali/recipes.h"
@@ -19,35 +20,13 @@ Machine machine_of(const v1::CompileSettings& settings) {
                   .samples = state.samples(),
                   .rounded_division = options.rounded_division(),
                   .packed_uniforms = options.packed_uniforms(),
-                  .knows_attachments = !state.colour_formats().empty(),
+                  .attachments = gpu::attachments_of(state),
                   .draws_points = state.draws_points(),
                   .transform_feedback = state.transform_feedback(),
                   .linear_varyings = state.linear_varyings()};
-  for (size_t i = 0; const uint32_t format : state.colour_formats())
-    machine.colour_formats.at(i++) = exec::Format{format};
   for (const v1::TileInput& input : state.tile_inputs())
     machine.tile_inputs.push_back({input.set(), input.binding(), input.attachment()});
   return machine;
-}
-
-void report(const Costs& costs, const Machine& machine, v1::ShaderStats& stats) {
-  const Figures& figures = costs.figures;
-  stats.set_instructions(figures.instructions);
-  stats.set_registers(figures.registers);
-  stats.set_spills(costs.spills);
-  stats.set_code_bytes(costs.code_bytes);
-  stats.set_simd_width(machine.lanes());
-  stats.set_reloads(costs.reloads);
-  stats.set_occupancy(figures.occupancy);
-  stats.set_fma_cycles(figures.cycles(Unit::kFma));
-  if (!machine.is_bifrost()) {
-    stats.set_cvt_cycles(figures.cycles(Unit::kCvt));
-    stats.set_sfu_cycles(figures.cycles(Unit::kSfu));
-  }
-  stats.set_load_store_cycles(figures.cycles(Unit::kLoadStore));
-  stats.set_varying_cycles(figures.cycles(Unit::kVarying));
-  stats.set_texture_cycles(figures.cycles(Unit::kTexture));
-  stats.set_limiting_unit(std::string(name(figures.limiting_unit)));
 }
 
 class MaliBackEnd : public BackEnd {
@@ -72,7 +51,12 @@ class MaliBackEnd : public BackEnd {
     const Machine machine = machine_of(settings);
     const Generated generated = mali::generate(shader, machine, declared_interface(shader),
                                                place_bindings(shader.bindings, machine.family()));
-    report(generated.costs, machine, stats);
+    report(generated.costs, stats);
+    // Its tuples do all arithmetic.
+    if (machine.is_bifrost()) {
+      stats.clear_cvt_cycles();
+      stats.clear_sfu_cycles();
+    }
     return write_executable(generated.executable);
   }
 

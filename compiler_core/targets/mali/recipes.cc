@@ -11,51 +11,16 @@ namespace {
 using namespace passes;
 using ir::Builder;
 using ir::IoLayout;
-using ir::Mode;
 using ir::Op;
 using ir::Operation;
 
-constexpr uint32_t kMaxSelectedBytes = 256;
-// A thread's scratch is interleaved with those of its warp in rows of this size.
-constexpr uint32_t kScratchRowBytes = 16;
-
 // The operations that the hardware does on 16-bit numbers, two at a time.
-bool has_paired_form(Op op) {
-  switch (op) {
-    case Op::kFadd:
-    case Op::kFsub:
-    case Op::kFmul:
-    case Op::kFfma:
-    case Op::kFneg:
-    case Op::kFabs:
-    case Op::kFmin:
-    case Op::kFmax: return true;
-    default: return ignores_upper_bits(op);
-  }
-}
+bool has_paired_form(Op op) { return is_basic_arithmetic(op) || ignores_upper_bits(op); }
 
 constexpr ScalariseOptions kKeepPairs{.keeps_pairs = has_paired_form};
 
 Lowered widen_other_halves(Builder& b, const Operation& operation) {
   return has_paired_form(operation.op) ? std::nullopt : lower_halves(b, operation);
-}
-
-// Returns whether it may have built arithmetic on vectors.
-bool lower_variables(Pipeline& pipeline, const Machine& machine) {
-  bool progress = KILN_PASS(pipeline, demote_terminations);
-  progress |= KILN_PASS(
-      pipeline, expand_indirect_refs,
-      {.max_bytes = kMaxSelectedBytes, .only_where_cheaper = true, .expands_inputs = true});
-  if (progress) {
-    KILN_PASS(pipeline, split_variables);
-    KILN_PASS(pipeline, promote_variables);
-  }
-  progress |= KILN_PASS(pipeline, lower_variables_to_scratch,
-                        {.alignment = kScratchRowBytes, .clears = true});
-  const IoLayout uniforms = machine.packed_uniforms ? IoLayout::kScalar : IoLayout::kVec4;
-  KILN_PASS(pipeline, lower_io, {Mode::kUniform, uniforms});
-  progress |= KILN_PASS(pipeline, lower_uniforms_to_buffer, UniformLoads::kByByte);
-  return progress;
 }
 
 void lower_interface(Pipeline& pipeline, const Machine& machine) {
@@ -84,22 +49,33 @@ bool looks_across_lanes(const ir::Function& function) {
 // What a lowering builds, only those after it see.
 void lower_operations(Pipeline& pipeline, const Machine& machine) {
   const Stage stage = pipeline.shader().launch.stage;
-  const auto images = with_option(
-      lower_images, ImageOptions{.has_quads = stage != Stage::kVertex && stage != Stage::kKernel});
-  const auto reductions = with_option(lower_reductions_by_list, machine.lanes());
-  const auto float_division =
-      with_option(lower_float_division, quotients_for(stage, machine.rounded_division));
+  const ImageOptions images{.has_quads = stage != Stage::kVertex && stage != Stage::kKernel};
+
   KILN_PASS(pipeline, lower_divergent_handles);
   if (machine.robust) pipeline.lower("guard_buffer_accesses", {guard_buffer_accesses});
   if (looks_across_lanes(pipeline.shader().entry())) {
     pipeline.lower("lower_across_lanes",
-                   {lower_derivatives, reductions, lower_votes, lower_shuffles_to_words});
+                   {lower_derivatives, with_option(lower_reductions_by_list, machine.lanes()),
+                    lower_votes, lower_shuffles_to_words});
   }
   pipeline.lower(
       "lower_operations",
-      {images, lower_float_atomics, split_memory_accesses, lower_lerp_fused, widen_other_halves,
-       widen_narrow_integers, lower_constant_division, lower_integer_division, lower_high_products,
-       lower_int64, lower_high_products, lower_find_lsb, lower_pow, float_division});
+      {
+          with_option(lower_images, images),
+          lower_float_atomics,
+          split_memory_accesses,
+          lower_lerp_fused,
+          widen_other_halves,
+          widen_narrow_integers,
+          lower_constant_division,
+          lower_integer_division,
+          lower_high_products,
+          lower_int64,
+          lower_high_products,  // Again, for the products of words that lower_int64 builds.
+          lower_find_lsb,
+          lower_pow,
+          with_option(lower_float_division, quotients_for(stage, machine.rounded_division)),
+      });
 }
 
 }  // namespace
@@ -121,7 +97,8 @@ void optimise(Pipeline& pipeline, const Machine& machine) {
 void lower(Pipeline& pipeline, const Machine& machine) {
   if (!machine.optimises) KILN_PASS(pipeline, remove_dead_code);
   require_supported_types(pipeline.shader());
-  if (lower_variables(pipeline, machine)) KILN_PASS(pipeline, scalarise, kKeepPairs);
+  lower_variables_for_gpu(pipeline,
+                          {.packed_uniforms = machine.packed_uniforms, .scalarise = kKeepPairs});
   KILN_PASS(pipeline, lower_system_values, machine);
   lower_interface(pipeline, machine);
   lower_operations(pipeline, machine);

@@ -1,5 +1,6 @@
 #include <absl/strings/str_cat.h>
 
+#include "compiler_core/passes/io_slots.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/mali/passes.h"
 
@@ -39,7 +40,8 @@ void check_for_bifrost(const Shader& shader) {
     if (op == Op::kAtomic && function.type(value) == kI64)
       refuse_unsupported("Mali Bifrost does not support 64-bit atomics (Int64Atomics)");
     if ((op == Op::kLoadIo || op == Op::kStoreIo) &&
-        variable_of(shader, function[value].as<IoAccess>()).slot.builtin == Builtin::kLayer) {
+        passes::variable_at(shader, function[value].as<IoAccess>()).slot.builtin ==
+            Builtin::kLayer) {
       refuse_unsupported("Mali Bifrost does not support the built-in layer");
     }
   }

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "compiler_core/ir/rewriter.h"
+#include "compiler_core/passes/io_slots.h"
 #include "compiler_core/passes/passes.h"
 #include "compiler_core/targets/mali/passes.h"
 
@@ -15,7 +16,7 @@ using namespace ir;
 bool is_varying_store(const Shader& shader, Value value) {
   const Instr& instr = shader.entry()[value];
   return instr.op == Op::kStoreIo &&
-         !is_for_tiler(variable_of(shader, instr.as<IoAccess>()).slot.builtin);
+         !is_for_tiler(passes::variable_at(shader, instr.as<IoAccess>()).slot.builtin);
 }
 
 bool stores_point_size(const Shader& shader) {

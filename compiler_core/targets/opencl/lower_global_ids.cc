@@ -1,6 +1,7 @@
 // Most kernels cannot tell how their range is divided into workgroups. Those can run in rows along
 // x, which fill every lane whatever the range is, and need no binary for each size.
 
+#include "compiler_core/passes/guard.h"
 #include "compiler_core/targets/opencl/passes.h"
 
 namespace kiln::opencl {
@@ -49,15 +50,13 @@ Value row_length(Builder& b) { return b.extract(b.system_value(Builtin::kWorkgro
 
 // The last workgroup of a row may reach past the range.
 void guard_row_end(Shader& shader) {
-  Builder b = builder_like(shader.entry());
-  const Range range(b, shader.address_type());
-  const Value left =
-      b.extract(b.isub(range.hidden(HiddenKind::kGlobalSize), range.start(row_length(b))), 0);
-  const Value items = b.uresize(Scalar::kI32, b.umin(left, range.wide(row_length(b))));
-  Rewriter(b, shader.entry())
-      .run(b.begin_if(b.ult(b.system_value(Builtin::kLocalIndex), items)), {});
-  b.end();
-  shader.entry() = b.finish();
+  passes::guard_function(shader.entry(), [&](Builder& b) {
+    const Range range(b, shader.address_type());
+    const Value left =
+        b.extract(b.isub(range.hidden(HiddenKind::kGlobalSize), range.start(row_length(b))), 0);
+    const Value items = b.uresize(Scalar::kI32, b.umin(left, range.wide(row_length(b))));
+    return b.ult(b.system_value(Builtin::kLocalIndex), items);
+  });
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "compiler_core/targets/opencl/opencl.h"
 
-#include "compiler_core/passes/lower_workgroup_values.h"
+#include "compiler_core/passes/system_values.h"
 #include "compiler_core/targets/opencl/passes.h"
 
 namespace kiln::opencl {

@@ -22,13 +22,11 @@ using Words = std::vector<std::string>;
 const Machine kMachine{
     .isa = exec::CpuIsa::kX86V3, .lanes = kTestLanes, .samples = kTestSamples, .robust = true};
 
-const mali::Machine kMali{
-    .knows_attachments = true, .colour_formats = {exec::Format{37}}, .tile_inputs = {{}}};
+const mali::Machine kMali{.attachments = {{exec::Format{37}}}, .tile_inputs = {{}}};
 
 const intel::Machine kIntel{.generation = intel::Generation::kGen9,
                             .samples = kTestSamples,
-                            .knows_attachments = true,
-                            .colour_formats = {exec::Format{96}}};
+                            .attachments = {{exec::Format{96}}}};
 
 class Options {
  public:
@@ -99,9 +97,8 @@ bool lower(Shader& shader, const Words& names) {
 }
 
 bool lower_intel_io(Shader& shader) {
-  return ir::lower_operations(shader, {[&](ir::Builder& b, const ir::Operation& operation) {
-                                return intel::lower_io_to_words(b, operation, shader, kIntel);
-                              }});
+  return ir::lower_operations(shader,
+                              {with_option(intel::lower_io_to_words, std::cref(shader), kIntel)});
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 // Integer code for doubles must give the very bits that the interpreter's arithmetic does.
 
-#include "compiler_core/passes/lower_doubles.h"
-
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -10,6 +8,7 @@
 #include "compiler_core/ir/evaluate.h"
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/lowerings.h"
+#include "compiler_core/passes/passes.h"
 #include "tests/support/awkward_values.h"
 
 namespace kiln::passes {

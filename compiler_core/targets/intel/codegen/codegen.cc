@@ -12,6 +12,7 @@
 #include "compiler_core/targets/intel/codegen/layout.h"
 #include "compiler_core/targets/intel/codegen/scoreboard.h"
 #include "compiler_core/targets/intel/codegen/selection.h"
+#include "compiler_core/targets/intel/isa/figures.h"
 #include "compiler_core/targets/intel/isa/print.h"
 #include "compiler_core/targets/intel/isa/program.h"
 #include "compiler_core/targets/intel/isa/table.h"
@@ -93,6 +94,8 @@ Generated generate(const ir::Shader& shader, const Machine& machine) {
   const unsigned width = allocated.layout.width;
   const std::vector<Instruction> code =
       instructions_for(program, selected, machine.generation, allocated.layout);
+  std::string bytes = bytes_of(code, machine.generation);
+  const auto code_bytes = static_cast<uint32_t>(bytes.size());
   std::string simd16_code;
   if (shader.launch.stage == Stage::kFragment && width > kBankLanes) {
     simd16_code = bytes_of(instructions_for(program, selected, machine.generation,
@@ -112,7 +115,7 @@ Generated generate(const ir::Shader& shader, const Machine& machine) {
                          .geometry = selected.geometry,
                          .constant_data = shader.constant_data,
                          .behaviour = selected.behaviour,
-                         .program = {.code = bytes_of(code, machine.generation),
+                         .program = {.code = std::move(bytes),
                                      .lanes = selected.lanes_at(width),
                                      .simd16_code = std::move(simd16_code),
                                      .payload = std::move(selected.payload),
@@ -121,7 +124,9 @@ Generated generate(const ir::Shader& shader, const Machine& machine) {
                                      .scratch_bytes = allocated.scratch_bytes}},
           .costs = {.figures = measure(code, machine.generation, selected.lanes_at(width)),
                     .spills = count(backend::Kind::kSpill),
-                    .reloads = count(backend::Kind::kReload)}};
+                    .reloads = count(backend::Kind::kReload),
+                    .code_bytes = code_bytes,
+                    .lanes = selected.lanes_at(width)}};
 }
 
 std::string disassemble(const Executable& executable) {

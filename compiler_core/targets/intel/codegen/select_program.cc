@@ -13,17 +13,17 @@ using ir::Op;
 using Selector = void (*)(Selection&, Value);
 
 Selector selector_of(Op op) {
+  using enum backend::Work;
+  switch (backend::work_of(op)) {
+    case kShape: return select_shape;
+    case kLogic: return select_logic;
+    case kInteger: return select_integer;
+    case kFloat: return select_float;
+    case kComparison: return select_comparison;
+    case kChoice: return select_choice;
+    case kOther: break;
+  }
   switch (op) {
-    case Op::kConstant:
-    case Op::kUndef:
-    case Op::kCopy:
-    case Op::kBitcast:
-    case Op::kRepack:
-    case Op::kVector:
-    case Op::kSwizzle: return select_shape;
-    case Op::kShl:
-    case Op::kUshr:
-    case Op::kSshr: return select_logic;
     case Op::kResource:
     case Op::kBufferSize:
     case Op::kLoad:
@@ -43,17 +43,7 @@ Selector selector_of(Op op) {
     case Op::kShuffle:
     case Op::kReduce:
     case Op::kDerive: return select_across_lanes;
-    default: break;
-  }
-  switch (ir::info_of(op).signature) {
-    case ir::Signature::kInts:
-    case ir::Signature::kIntToInt: return select_integer;
-    case ir::Signature::kBitwise: return select_logic;
-    case ir::Signature::kCompareInts:
-    case ir::Signature::kCompareFloats: return select_comparison;
-    case ir::Signature::kChoice: return select_choice;
-    case ir::Signature::kNotAlu: return nullptr;
-    default: return select_float;
+    default: return [](Selection& s, Value value) { refuse_operation(s, value); };
   }
 }
 
@@ -114,13 +104,11 @@ class Walk final : backend::ScopeWalk {
 
  private:
   void select(Value value) override {
-    const Selector selector = selector_of(s_.op(value));
-    if (selector == nullptr) refuse_operation(s_, value);
     // In vec4 form a scalar saves next to nothing.
     const Need need = needs_[value];
     s_.prefer_lanes(is_alu(s_.op(value)) &&
                     (s_.is_vec4() ? need != Need::kScalar : need == Need::kLanes));
-    selector(s_, value);
+    selector_of(s_.op(value))(s_, value);
     s_.prefer_lanes(false);
   }
 

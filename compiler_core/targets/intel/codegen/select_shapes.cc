@@ -24,9 +24,7 @@ Term packed_part(const Selection& s, Value vector, unsigned position) {
   // Gen7 rounds only into the lower half of a word.
   const bool may_round = s.generation() != Generation::kGen7 || position % 2 == 0;
   if (may_round && s.op(vector) == ir::Op::kVector) {
-    Value half = s.operand(vector, position);
-    if (s.op(half) == ir::Op::kBitcast) half = s.operand(half, 0);
-    if (s.op(half) == ir::Op::kFresize) return float_source(s, s.operand(half, 0));
+    if (const auto whole = s.unrounded(s.operand(vector, position))) return float_source(s, *whole);
   }
   return s.low_part(vector, unsigned_type(type.bits()), position);
 }

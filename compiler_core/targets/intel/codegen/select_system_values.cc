@@ -112,12 +112,8 @@ Term system_value(Selection& s, Builtin builtin, unsigned component) {
 }
 
 std::optional<Term> whole_pixel(Selection& s, Value number) {
-  if (s.op(number) != ir::Op::kSwizzle ||
-      !s.is_builtin(s.operand(number, 0), Builtin::kFragCoord)) {
-    return std::nullopt;
-  }
-  const unsigned axis = s.function[number].as<ir::Swizzle>()[0];
-  return axis < 2 ? std::optional(pixel_position(s, axis, Type::kUD)) : std::nullopt;
+  const auto axis = s.pixel_axis(number);
+  return axis ? std::optional(pixel_position(s, *axis, Type::kUD)) : std::nullopt;
 }
 
 void select_system_value(Selection& s, Value value) {

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "compiler_core/passes/value_facts.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/intel/codegen/messages.h"
 
@@ -69,7 +70,7 @@ Survey survey_function(Selection& s) {
       ends.back() = function.end_of(function.target(value));
     } else if (op == ir::Op::kEnd) {
       ends.pop_back();
-    } else if (op == ir::Op::kBreak && function.target(value) == ir::kFunctionScope) {
+    } else if (passes::is_return(function, value)) {
       s.thread.first_return = std::min(s.thread.first_return, value);
     } else if (!has(op, ir::kStructural) && !ends.empty()) {
       s.thread.arm_ends[value] = ends.back();

@@ -11,28 +11,30 @@
 namespace kiln::intel {
 namespace {
 
-using PerUnit = std::array<double, kUnits.size()>;
+using gpu::PerUnit;
+using gpu::Unit;
 
-// What one subslice finishes in a cycle, in the order of kUnits: 32-bit results for the first two,
-// bytes for the next two, and samples. Gen7's has 10 EUs, Gen9's 8, and Gen12's dual subslice 16.
-// An EU's FPUs give 8 results, and its extended math 2. docs/intel.md says how sure each is.
-constexpr PerUnit kGen7Rates = {80, 20, 64, 64, 4};
-constexpr PerUnit kGen9Rates = {64, 16, 64, 64, 4};
-constexpr PerUnit kGen12Rates = {128, 32, 128, 128, 8};
+// What one subslice finishes in a cycle, in the order of Unit: 32-bit results for arithmetic,
+// bytes for the next two, and samples. Nothing goes to kCvt. Gen7's has 10 EUs, Gen9's 8, and
+// Gen12's dual subslice 16. An EU's FPUs give 8 results, and its extended math 2.
+// docs/targets/intel.md says how sure each is.
+constexpr PerUnit kGen7Rates = {80, 80, 20, 64, 64, 4};
+constexpr PerUnit kGen9Rates = {64, 64, 16, 64, 64, 4};
+constexpr PerUnit kGen12Rates = {128, 128, 32, 128, 128, 8};
 
 std::optional<Unit> unit_of(const Instruction& instruction) {
-  if (instruction.opcode == Opcode::kMath) return Unit::kExtendedMath;
-  if (info(instruction.opcode).is_alu()) return Unit::kFpu;
+  if (instruction.opcode == Opcode::kMath) return Unit::kSfu;
+  if (info(instruction.opcode).is_alu()) return Unit::kFma;
   if (!instruction.is_send()) return std::nullopt;
   switch (instruction.send.function) {
-    case SharedFunction::kSampler: return Unit::kSampler;
+    case SharedFunction::kSampler: return Unit::kTexture;
     case SharedFunction::kUrb:
     case SharedFunction::kRenderCache:
-    case SharedFunction::kPixelInterpolator: return Unit::kFixedFunction;
+    case SharedFunction::kPixelInterpolator: return Unit::kVarying;
     case SharedFunction::kNull:
     case SharedFunction::kGateway:
     case SharedFunction::kThreadSpawner: return std::nullopt;
-    default: return Unit::kDataPort;
+    default: return Unit::kLoadStore;
   }
 }
 
@@ -40,11 +42,11 @@ std::optional<Unit> unit_of(const Instruction& instruction) {
 unsigned work(const Instruction& instruction, Unit unit) {
   const unsigned channels = instruction.channels;
   const Send& send = instruction.send;
-  if (unit == Unit::kSampler) return instruction.align16 ? channels / 4 : channels;
-  if (unit == Unit::kExtendedMath)
+  if (unit == Unit::kTexture) return instruction.align16 ? channels / 4 : channels;
+  if (unit == Unit::kSfu)
     return std::max(channels * std::popcount<unsigned>(instruction.write_mask) / 4, 2U) *
            (source_count(instruction) == 2 ? 2 : 1);
-  if (unit != Unit::kFpu)
+  if (unit != Unit::kFma)
     return kRegisterBytes * (send.first_length() + send.second_length() + send.response_length());
   unsigned bytes = size_of(instruction.destination.type);
   for (unsigned i = 0; i < source_count(instruction); ++i)
@@ -56,9 +58,9 @@ unsigned work(const Instruction& instruction, Unit unit) {
 
 }  // namespace
 
-Figures measure(std::span<const Instruction> program, Generation generation, unsigned width) {
-  Figures figures = {.instructions = static_cast<unsigned>(program.size()),
-                     .occupancy = width / 32.0};
+gpu::Figures measure(std::span<const Instruction> program, Generation generation, unsigned width) {
+  gpu::Figures figures = {.instructions = static_cast<unsigned>(program.size()),
+                          .occupancy = width / 32.0};
   std::bitset<kRegisterCount> registers;
   const auto name_registers = [&](const Operand& operand, const Extent& extent) {
     if (!operand.is_general()) return;
@@ -66,30 +68,19 @@ Figures measure(std::span<const Instruction> program, Generation generation, uns
     for (unsigned number = extent.first_register(); number < end; ++number)
       registers[number] = true;
   };
-  std::array<uint64_t, kUnits.size()> totals{};
   for (const Instruction& instruction : program) {
     name_registers(instruction.destination, destination_extent(instruction));
     for (unsigned i = 0; i < source_count(instruction); ++i)
       name_registers(instruction.sources[i], source_extent(instruction, i));
-    if (instruction.is_send()) ++figures.sends;
-    if (const auto unit = unit_of(instruction))
-      totals.at(static_cast<size_t>(*unit)) += work(instruction, *unit);
+    if (const auto unit = unit_of(instruction)) figures.add_cycles(*unit, work(instruction, *unit));
   }
   const PerUnit& rates = generation == Generation::kGen7   ? kGen7Rates
                          : generation == Generation::kGen9 ? kGen9Rates
                                                            : kGen12Rates;
-  for (size_t unit = 0; unit < kUnits.size(); ++unit)
-    figures.unit_cycles.at(unit) = static_cast<double>(totals.at(unit)) / rates.at(unit) / width;
+  for (size_t unit = 0; unit < rates.size(); ++unit)
+    figures.unit_cycles[unit] = figures.unit_cycles[unit] / rates[unit] / width;
   figures.registers = registers.count();
-  figures.limiting_unit =
-      std::ranges::max(kUnits, {}, [&](Unit unit) { return figures.cycles(unit); });
   return figures;
-}
-
-std::string_view name(Unit unit) {
-  static constexpr auto kNames =
-      std::to_array<std::string_view>({"fma", "sfu", "load_store", "varying", "texture"});
-  return kNames.at(static_cast<size_t>(unit));
 }
 
 }  // namespace kiln::intel

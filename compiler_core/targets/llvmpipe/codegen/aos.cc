@@ -146,10 +146,8 @@ class AosEmitter {
 
 }  // namespace
 
-exec::CpuWorkspace emit_aos(llvm::Module& module, const ir::Shader& shader,
-                            const Machine& machine) {
+void emit_aos(llvm::Module& module, const ir::Shader& shader, const Machine& machine) {
   AosEmitter(module, shader, machine).run();
-  return {};
 }
 
 }  // namespace kiln::llvmpipe

@@ -1,4 +1,4 @@
-// From lowered IR to LLVM's. Both return the workspace that the code needs.
+// From lowered IR to LLVM's.
 
 #pragma once
 
@@ -11,9 +11,10 @@ class Module;
 
 namespace kiln::llvmpipe {
 
-// One invocation in each lane, from a masked function.
-exec::CpuWorkspace emit_soa(llvm::Module& module, const ir::Shader& shader, const Machine& machine);
+// One invocation in each lane, from a masked function. Returns the workspace that the code needs.
+exec::CpuWorkspace emit_soa(llvm::Module& module, const ir::Shader& shader,
+                            const exec::Interface& interface, const Machine& machine);
 // One pixel in each four lanes, from a shader that suits_aos.
-exec::CpuWorkspace emit_aos(llvm::Module& module, const ir::Shader& shader, const Machine& machine);
+void emit_aos(llvm::Module& module, const ir::Shader& shader, const Machine& machine);
 
 }  // namespace kiln::llvmpipe

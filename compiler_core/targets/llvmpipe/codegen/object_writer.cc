@@ -54,12 +54,16 @@ std::string ObjectWriter::write(const ir::Shader& shader, const Machine& machine
   module.setTargetTriple(pipeline_->target().getTargetTriple());
   module.setDataLayout(pipeline_->target().createDataLayout());
 
-  const auto emit = layout == exec::CpuLayout::kAos ? emit_aos : emit_soa;
-  attach_info(module, {.isa = machine.isa,
-                       .lanes = machine.lanes,
-                       .layout = layout,
-                       .workspace = emit(module, shader, machine),
-                       .interface = describe_interface(shader)});
+  exec::CpuProgramInfo info{.isa = machine.isa,
+                            .lanes = machine.lanes,
+                            .layout = layout,
+                            .interface = describe_interface(shader)};
+  if (layout == exec::CpuLayout::kAos) {
+    emit_aos(module, shader, machine);
+  } else {
+    info.workspace = emit_soa(module, shader, info.interface, machine);
+  }
+  attach_info(module, info);
   assert(!llvm::verifyModule(module, &llvm::errs()));
 
   std::string object = pipeline_->run(module, stats);

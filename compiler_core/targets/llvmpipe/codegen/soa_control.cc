@@ -1,6 +1,5 @@
 // Control flow is uniform by now, so scopes become plain branches, and params and results phis.
 
-#include "compiler_core/ir/io_layout.h"
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/llvmpipe/codegen/emit.h"
@@ -11,18 +10,19 @@ namespace kiln::llvmpipe {
 using ir::Op;
 
 exec::CpuWorkspace emit_soa(llvm::Module& module, const ir::Shader& shader,
-                            const Machine& machine) {
-  return SoaEmitter(module, shader, machine).run();
+                            const exec::Interface& interface, const Machine& machine) {
+  return SoaEmitter(module, shader, interface, machine).run();
 }
 
-SoaEmitter::SoaEmitter(llvm::Module& module, const ir::Shader& shader, const Machine& machine)
+SoaEmitter::SoaEmitter(llvm::Module& module, const ir::Shader& shader,
+                       const exec::Interface& interface, const Machine& machine)
     : function_(shader.entry()),
       kernel_(module, shader, machine),
       b_(kernel_.b),
       tree_(function_),
       divergence_(function_, tree_),
       facts_(find_lane_facts(shader, tree_, divergence_, machine)),
-      interface_(describe_interface(shader)),
+      interface_(interface),
       pauses_(shader, tree_, machine),
       regions_(kernel_),
       workgroup_(kernel_, pauses_),

@@ -13,7 +13,8 @@ namespace kiln::llvmpipe {
 
 class SoaEmitter {
  public:
-  SoaEmitter(llvm::Module& module, const ir::Shader& shader, const Machine& machine);
+  SoaEmitter(llvm::Module& module, const ir::Shader& shader, const exec::Interface& interface,
+             const Machine& machine);
   exec::CpuWorkspace run();
 
  private:
@@ -84,7 +85,7 @@ class SoaEmitter {
   const ir::ScopeTree tree_;
   const ir::Divergence divergence_;
   const ir::ValueMap<LaneFacts> facts_;
-  const exec::Interface interface_;
+  const exec::Interface& interface_;
   const Pauses pauses_;
   Regions regions_;
   WorkgroupLoop workgroup_;

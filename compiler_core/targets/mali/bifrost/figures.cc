@@ -47,7 +47,7 @@ Figures measure(const Program& program) {
       figures.add_cycles(Unit::kFma, 1 / kTupleRate);
     if (tuple.add().is_message()) count_message(tuple.add(), figures);
   }
-  figures.finish(registers_named(program));
+  count_registers(registers_named(program), figures);
   return figures;
 }
 

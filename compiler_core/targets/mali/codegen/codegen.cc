@@ -9,17 +9,20 @@
 #include <cstring>
 
 #include "compiler_core/backend/allocate.h"
+#include "compiler_core/backend/code.h"
 #include "compiler_core/targets/mali/bifrost/figures.h"
 #include "compiler_core/targets/mali/codegen/bifrost/clauses.h"
 #include "compiler_core/targets/mali/codegen/runs.h"
 #include "compiler_core/targets/mali/codegen/selection.h"
 #include "compiler_core/targets/mali/isa/encoding.h"
+#include "compiler_core/targets/mali/isa/figures.h"
 #include "compiler_core/targets/mali/isa/print.h"
 
 namespace kiln::mali {
 namespace {
 
 using namespace codegen;
+using backend::round_up;
 
 // The hardware fetches ahead, in lines of this size.
 constexpr size_t kCodeAlignment = 128;
@@ -30,8 +33,6 @@ constexpr uint32_t kScratchAlignment = 16;
 // instruction's offset. Private variables that would crowd it out go after it.
 constexpr uint32_t kSpillReach = 1U << 15U;
 constexpr uint32_t kLeastSpillRoom = kSpillReach / 2;
-
-constexpr size_t round_up(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
 // The registers at both ends, which are those that a program of 32 has. The smallest file still
 // holds the preloads, and the colours that a blend shader takes.
@@ -127,9 +128,7 @@ void add_figures(Figures& total, const Figures& part) {
   total.instructions += part.instructions;
   total.registers = std::max(total.registers, part.registers);
   total.occupancy = std::min(total.occupancy, part.occupancy);
-  for (size_t i = 0; i < kCountedUnits.size(); ++i) total.unit_cycles[i] += part.unit_cycles[i];
-  total.limiting_unit =
-      kCountedUnits[std::ranges::max_element(total.unit_cycles) - total.unit_cycles.begin()];
+  for (size_t i = 0; i < total.unit_cycles.size(); ++i) total.unit_cycles[i] += part.unit_cycles[i];
 }
 
 void add_program(Generated& generated, const Part& part, Subject subject) {
@@ -163,7 +162,7 @@ void add_program(Generated& generated, const Part& part, Subject subject) {
   if (subject.shader.launch.stage == Stage::kFragment)
     program.preloads |= RegisterMask{1} << kSampleRegister;
 
-  Costs& costs = generated.costs;
+  gpu::Costs& costs = generated.costs;
   add_figures(costs.figures, finished.figures);
   const auto count = [&](backend::Kind wanted) {
     return std::ranges::count(allocation.program.instructions, wanted, &backend::Instruction::kind);
@@ -197,7 +196,7 @@ std::string describe(const UniformWord& word) {
 
 Generated generate(const ir::Shader& shader, const Machine& machine, exec::Interface interface,
                    std::span<const Placement> placements) {
-  Generated generated;
+  Generated generated{.costs = {.lanes = machine.lanes()}};
   generated.executable = {.architecture = machine.architecture,
                           .interface = std::move(interface),
                           .placements = {placements.begin(), placements.end()},

@@ -6,24 +6,16 @@
 #include <span>
 #include <string>
 
+#include "compiler_core/targets/figures.h"
 #include "compiler_core/targets/mali/abi.h"
-#include "compiler_core/targets/mali/isa/figures.h"
 #include "compiler_core/targets/mali/lowered.h"
 
 namespace kiln::mali {
 
-// What an executable's programs cost together.
-struct Costs {
-  // Instructions and cycles are summed. Registers and occupancy are the worst program's.
-  Figures figures;
-  uint32_t spills = 0;
-  uint32_t reloads = 0;
-  uint32_t code_bytes = 0;
-};
-
 struct Generated {
   Executable executable;
-  Costs costs;
+  // Summed over its programs, but registers and occupancy are the worst one's.
+  gpu::Costs costs;
 };
 
 // `interface` is the shader's as it was declared, and `placements` has one for each binding of the

@@ -4,6 +4,7 @@
 // with a small constant added. Bifrost has segments for uniform buffers and for workgroup and
 // private memory, and otherwise needs the whole address in two words.
 
+#include "compiler_core/passes/value_facts.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/mali/codegen/selection.h"
 
@@ -12,21 +13,6 @@ namespace {
 
 using ir::Space;
 using Wide = Selection::Wide;
-
-// A byte offset, as a computed part, if it has one, and a constant.
-struct Offset {
-  Value computed = ir::kNoValue;
-  int32_t constant = 0;
-};
-
-Offset offset_of(const Selection& s, Value value) {
-  if (const auto constant = s.function.constant(value)) {
-    return {.constant = static_cast<int32_t>(*constant)};
-  }
-  if (s.op(value) != Op::kIadd) return {value};
-  const auto constant = s.function.constant(s.operand(value, 1));
-  return constant ? Offset{s.operand(value, 0), static_cast<int32_t>(*constant)} : Offset{value};
-}
 
 [[noreturn]] void refuse_generic_pointer() {
   refuse_unsupported("a generic pointer that was not resolved, on Mali");
@@ -62,18 +48,18 @@ Address valhall_address(Selection& s, Value access, const Form& form) {
   if (is_buffer(space)) {
     return {s.emit(Instruction(Opcode::kLeaPka), {bytes, s.word(base)}, {.result_words = 2})};
   }
-  const Offset offset = offset_of(s, s.operand(access, 1));
+  const passes::Offset offset = passes::split_offset(s.function, s.operand(access, 1));
   const uint32_t start = space == Space::kScratch ? s.first_variable_byte : 0;
-  const int64_t constant = int64_t{start} + offset.constant;
+  const int64_t constant = int64_t{start} + static_cast<int32_t>(offset.constant);
   if (!form.takes_immediate(constant)) {
     return {displaced(s, base_address(s, space, base), s.add(bytes, start))};
   }
-  if (offset.computed == ir::kNoValue)
+  if (offset.index == ir::kNoValue)
     return {base_address(s, space, base), static_cast<int32_t>(constant)};
 
   const auto [known, is_new] =
-      s.addresses.try_emplace({s.block_number(), space, base, offset.computed});
-  if (is_new) known->second = displaced(s, base_address(s, space, base), s.word(offset.computed));
+      s.addresses.try_emplace({s.block_number(), space, base, offset.index});
+  if (is_new) known->second = displaced(s, base_address(s, space, base), s.word(offset.index));
   return {known->second, static_cast<int32_t>(constant)};
 }
 
@@ -104,13 +90,13 @@ Wide buffer_address(Selection& s, Value buffer) {
 // The memory crosses no multiple of 4 GiB, so nothing is carried. The accesses of one block that
 // differ only by a constant share the rest of the sum.
 Address within(Selection& s, Value access, const Wide& start) {
-  const Offset offset = offset_of(s, s.operand(access, 1));
+  const passes::Offset offset = passes::split_offset(s.function, s.operand(access, 1));
   Operand low = start[0];
-  if (offset.computed != ir::kNoValue) {
+  if (offset.index != ir::kNoValue) {
     const auto [known, is_new] =
         s.addresses.try_emplace({s.block_number(), s.function[access].as<ir::MemoryAccess>().space,
-                                 s.operand(access, 0), offset.computed});
-    if (is_new) known->second = s.add(low, s.word(offset.computed));
+                                 s.operand(access, 0), offset.index});
+    if (is_new) known->second = s.add(low, s.word(offset.index));
     low = known->second;
   }
   return {.base = s.add(low, offset.constant), .high = start[1]};

@@ -184,20 +184,12 @@ std::optional<Round> rounding_of(Op op) {
   }
 }
 
-// Which of a fragment's x and y the value is. The hardware gives their whole parts.
-std::optional<unsigned> pixel_axis(const Selection& s, Value value) {
-  if (s.op(value) != Op::kSwizzle || !s.is_builtin(s.operand(value, 0), exec::Builtin::kFragCoord))
-    return std::nullopt;
-  const unsigned axis = s.function[value].as<ir::Swizzle>()[0];
-  return axis < 2 ? std::optional(axis) : std::nullopt;
-}
-
 Operand to_integer(Selection& s, Value value, Opcode opcode) {
   const Value from = s.operand(value, 0);
   const auto rounding = rounding_of(s.op(from));
   const Value unrounded = rounding ? s.operand(from, 0) : from;
   const Round round = rounding.value_or(Round::kTowardsZero);
-  const auto axis = pixel_axis(s, unrounded);
+  const auto axis = s.pixel_axis(unrounded);
   if (axis && (round == Round::kTowardsZero || round == Round::kDown)) {
     return s.zero_extend({s.preload(kPixelRegister), 2 * *axis}, 16);
   }

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 
+#include "compiler_core/passes/io_slots.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/mali/bifrost/encoding.h"
 #include "compiler_core/targets/mali/codegen/selection.h"
@@ -250,7 +251,8 @@ Operand shuffle(Selection& s, const Operand& data, Value lane) {
 }  // namespace
 
 void select_input(Selection& s, Value value) {
-  const ir::Variable& variable = variable_of(s.shader, s.function[value].as<ir::IoAccess>());
+  const ir::Variable& variable =
+      passes::variable_at(s.shader, s.function[value].as<ir::IoAccess>());
   if (s.shader.launch.stage == Stage::kVertex) return load_attribute(s, value, variable.slot.index);
   switch (variable.slot.builtin) {
     case Builtin::kAttachment: return load_tile(s, value, variable.slot.index);

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "compiler_core/exec/format.h"
+#include "compiler_core/passes/io_slots.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/mali/codegen/selection.h"
 
@@ -15,7 +16,7 @@ namespace {
 using exec::Builtin;
 
 exec::Slot slot_of(const Selection& s, Value store) {
-  return variable_of(s.shader, s.function[store].as<ir::IoAccess>()).slot;
+  return passes::variable_at(s.shader, s.function[store].as<ir::IoAccess>()).slot;
 }
 
 [[noreturn]] void refuse_output(Builtin builtin) {
@@ -193,7 +194,7 @@ class FragmentOutputs {
     const bool is_float = ir::is_float(type.scalar());
     if (type.bits() == 32) return is_float ? RegisterFormat::kF32 : RegisterFormat::kAuto;
     if (is_float) return RegisterFormat::kF16;
-    const exec::Format format = s_.machine.colour_formats[target];
+    const exec::Format format = s_.machine.attachments.format_at(target);
     if (format == exec::Format{})
       refuse_unsupported("a 16-bit integer colour whose format is not in colour_formats, on Mali");
     const bool is_signed = exec::format_info(format).encoding == exec::Encoding::kSint;

@@ -13,13 +13,6 @@ Pieces constant_pieces(const ir::Instr& constant) {
   return {literal(bits)};
 }
 
-// The 32-bit float that a half's bits were rounded from.
-std::optional<Value> unrounded(const Selection& s, Value half) {
-  if (s.op(half) == Op::kBitcast) half = s.operand(half, 0);
-  if (s.op(half) != Op::kFresize || s.function.type(half) != ir::kF16) return std::nullopt;
-  return s.operand(half, 0);
-}
-
 Pieces vector_pieces(Selection& s, Value vector) {
   const auto components = s.function.operands(vector);
   Pieces pieces;
@@ -32,8 +25,8 @@ Pieces vector_pieces(Selection& s, Value vector) {
   const Instruction round(Opcode::kV2F32ToV2F16);
   const SourceForm& source = form_of(round).sources()[0];
   for (size_t i = 0; i + 1 < components.size(); i += 2) {
-    const auto low = unrounded(s, components[i]);
-    const auto high = unrounded(s, components[i + 1]);
+    const auto low = s.unrounded(components[i]);
+    const auto high = s.unrounded(components[i + 1]);
     if (!low || !high) continue;
     const Operand both =
         s.compute(round, {float_input(s, *low, source), float_input(s, *high, source)});

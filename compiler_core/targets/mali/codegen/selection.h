@@ -182,7 +182,7 @@ void select_across_lanes(Selection& s, Value value);
 // select_outputs.cc: all of a program's store_io operations at once.
 void select_outputs(Selection& s, std::span<const Value> stores);
 
-// select_control.cc
+// select_program.cc
 SelectedProgram select_program(const Subject& subject, const ir::Function& function,
                                Behaviour& behaviour);
 

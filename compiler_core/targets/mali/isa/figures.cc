@@ -6,9 +6,9 @@
 namespace kiln::mali {
 namespace {
 
-using PerUnit = std::array<double, kCountedUnits.size()>;
+using gpu::PerUnit;
 
-// What one core finishes in a cycle, in the order of kCountedUnits: 32-bit results for arithmetic
+// What one core finishes in a cycle, in the order of Unit: 32-bit results for arithmetic
 // and varyings, and messages for the rest. The rates are those of Mesa's table of GPU models.
 constexpr PerUnit kG57Rates = {32, 32, 8, 1, 8, 4};
 constexpr PerUnit kG610Rates = {64, 64, 16, 1, 16, 8};
@@ -26,10 +26,9 @@ unsigned work(const Instruction& instruction, const Form& form) {
 
 }  // namespace
 
-void Figures::finish(uint64_t named) {
-  registers = std::popcount(named);
-  if ((named & ~kFullOccupancyRegisters) != 0) occupancy = 0.5;
-  limiting_unit = std::ranges::max(kCountedUnits, {}, [&](Unit unit) { return cycles(unit); });
+void count_registers(uint64_t named, Figures& figures) {
+  figures.registers = std::popcount(named);
+  figures.occupancy = (named & ~kFullOccupancyRegisters) == 0 ? 1 : 0.5;
 }
 
 Figures measure(std::span<const Instruction> program, Architecture architecture) {
@@ -40,17 +39,10 @@ Figures measure(std::span<const Instruction> program, Architecture architecture)
     registers |= registers_named(instruction);
     const Form& form = form_of(instruction);
     if (form.unit == Unit::kNone) continue;
-    const auto unit = static_cast<size_t>(form.unit);
-    figures.unit_cycles.at(unit) += work(instruction, form) / rates.at(unit);
+    figures.add_cycles(form.unit, work(instruction, form) / rates.at(index_of(form.unit)));
   }
-  figures.finish(registers);
+  count_registers(registers, figures);
   return figures;
-}
-
-std::string_view name(Unit unit) {
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"fma", "cvt", "sfu", "load_store", "varying", "texture", "none"});
-  return kNames.at(static_cast<size_t>(unit));
 }
 
 }  // namespace kiln::mali

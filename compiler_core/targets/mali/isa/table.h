@@ -8,12 +8,12 @@
 #include <span>
 #include <string_view>
 
+#include "compiler_core/targets/figures.h"
 #include "compiler_core/targets/mali/isa/instruction.h"
 
 namespace kiln::mali {
 
-// The first three do arithmetic. The others take messages, which finish later, in a slot.
-enum class Unit : uint8_t { kFma, kCvt, kSfu, kLoadStore, kVarying, kTexture, kNone };
+using gpu::Unit;
 constexpr bool takes_messages(Unit unit) { return unit > Unit::kSfu; }
 
 // A run of bits in the 64-bit word. One of width zero holds only zero.

@@ -181,14 +181,13 @@ TEST(IntelFigures, CountEachUnitsWorkForOneInvocation) {
       send(8, 2, SamplerMessage{.channels = 16}, {.first = 2, .response = 8}),
       send(8, 2, UntypedAccess{.channels = 16}, {.first = 2, .response = 2}),
       Instruction(kEndif, 16)};
-  const Figures figures = measure(program, Generation::kGen9, 16);
+  const gpu::Figures figures = measure(program, Generation::kGen9, 16);
   EXPECT_EQ(figures.instructions, 5);
-  EXPECT_EQ(figures.sends, 2);
   EXPECT_EQ(figures.registers, 11);
   EXPECT_EQ(figures.occupancy, 0.5);
-  EXPECT_THAT(figures.unit_cycles, ElementsAre(1.0 / 64, 1.0 / 16, 1.0 / 8, 0, 1.0 / 4));
-  EXPECT_EQ(name(figures.limiting_unit), "texture");
-  EXPECT_EQ(measure(program, Generation::kGen12, 16).cycles(Unit::kFpu), 1.0 / 128);
+  EXPECT_THAT(figures.unit_cycles, ElementsAre(1.0 / 64, 0, 1.0 / 16, 1.0 / 8, 0, 1.0 / 4));
+  EXPECT_EQ(name_of(figures.limiting_unit()), "texture");
+  EXPECT_EQ(measure(program, Generation::kGen12, 16).cycles(gpu::Unit::kFma), 1.0 / 128);
 }
 
 }  // namespace

@@ -171,12 +171,12 @@ TEST(ValhallFigures, NamesTheLimitingUnitOfEachGpu) {
   EXPECT_EQ(g610.registers, 7);
   EXPECT_EQ(g610.occupancy, 1);
   EXPECT_THAT(g610.unit_cycles, testing::ElementsAre(0, 2.0 / 64, 3.0 / 16, 0, 2.0 / 16, 0));
-  EXPECT_EQ(name(g610.limiting_unit), "sfu");
+  EXPECT_EQ(name_of(g610.limiting_unit()), "sfu");
   EXPECT_EQ(measure(program, Architecture::kV9).cycles(Unit::kSfu), 3.0 / 8);
 
   program.push_back(parsed("STORE.i32.slot0 @r16, r4, offset:0"));
   const Figures with_store = measure(program, Architecture::kV10);
-  EXPECT_EQ(with_store.limiting_unit, Unit::kLoadStore);
+  EXPECT_EQ(with_store.limiting_unit(), Unit::kLoadStore);
   EXPECT_EQ(with_store.occupancy, 0.5);
 }
 

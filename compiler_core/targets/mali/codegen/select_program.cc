@@ -13,17 +13,17 @@ namespace {
 using Selector = void (*)(Selection&, Value);
 
 Selector selector_of(Op op) {
+  using enum backend::Work;
+  switch (backend::work_of(op)) {
+    case kShape: return select_shape;
+    case kLogic: return select_logic;
+    case kInteger: return select_integer;
+    case kFloat: return select_float;
+    case kComparison: return select_comparison;
+    case kChoice: return select_choice;
+    case kOther: break;
+  }
   switch (op) {
-    case Op::kConstant:
-    case Op::kUndef:
-    case Op::kCopy:
-    case Op::kBitcast:
-    case Op::kRepack:
-    case Op::kVector:
-    case Op::kSwizzle: return select_shape;
-    case Op::kShl:
-    case Op::kUshr:
-    case Op::kSshr: return select_logic;
     case Op::kResource:
     case Op::kBufferSize:
     case Op::kLoad:
@@ -36,17 +36,7 @@ Selector selector_of(Op op) {
     case Op::kSystemValue: return select_system_value;
     case Op::kBallot:
     case Op::kShuffle: return select_across_lanes;
-    default: break;
-  }
-  switch (ir::info_of(op).signature) {
-    case ir::Signature::kInts:
-    case ir::Signature::kIntToInt: return select_integer;
-    case ir::Signature::kBitwise: return select_logic;
-    case ir::Signature::kCompareInts:
-    case ir::Signature::kCompareFloats: return select_comparison;
-    case ir::Signature::kChoice: return select_choice;
-    case ir::Signature::kNotAlu: return nullptr;
-    default: return select_float;
+    default: return [](Selection& s, Value value) { refuse_operation(s, value); };
   }
 }
 
@@ -100,9 +90,7 @@ class Walk final : backend::ScopeWalk {
       }
       return s_.define_packed(value, words);
     }
-    const Selector selector = selector_of(s_.op(value));
-    if (selector == nullptr) refuse_operation(s_, value);
-    selector(s_, value);
+    selector_of(s_.op(value))(s_, value);
   }
 
   void demote(std::optional<Truth> condition) override { discard_if(s_, condition); }

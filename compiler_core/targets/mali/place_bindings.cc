@@ -1,10 +1,10 @@
+// Valhall has tables that take descriptors of any kind, and Bifrost one for each kind.
+
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
 #include <array>
 
-#include "compiler_core/ir/io_layout.h"
-#include "compiler_core/passes/io_slots.h"
 #include "compiler_core/targets/mali/passes.h"
 
 namespace kiln::mali {
@@ -82,20 +82,6 @@ std::vector<Placement> place_by_kind(std::span<const exec::Binding> bindings) {
 }
 
 }  // namespace
-
-const ir::Variable& variable_of(const ir::Shader& shader, ir::IoAccess access) {
-  return passes::variable_at(shader, access);
-}
-
-exec::Interface declared_interface(const ir::Shader& shader) {
-  exec::Interface interface = ir::describe_interface(shader);
-  for (const ir::Variable& variable : shader.variables) {
-    if (!variable.medium_precision || variable.mode == ir::Mode::kUniform) continue;
-    auto& rows = variable.mode == ir::Mode::kInput ? interface.inputs : interface.outputs;
-    rows[variable.driver_location].scalar = ir::Scalar::kF32;
-  }
-  return interface;
-}
 
 std::vector<Placement> place_bindings(std::span<const exec::Binding> bindings, Family family) {
   return family == Family::kBifrost ? place_by_kind(bindings) : place_in_one_table(bindings);

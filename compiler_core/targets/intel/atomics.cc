@@ -1,7 +1,8 @@
-// Shared local memory has no 64-bit atomics, so they take turns under one lock for the workgroup.
+// The atomics that become loops. Shared local memory has none of 64 bits, so those take turns under
+// one lock for the workgroup.
 
-#include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/atomics.h"
+#include "compiler_core/ir/rewriter.h"
 #include "compiler_core/targets/intel/passes.h"
 
 namespace kiln::intel {
@@ -26,8 +27,7 @@ bool has_wide_atomics(const Function& function) {
 bool needs_lock(const Builder& b, const Operation& operation) {
   if (!accesses_memory(operation.op)) return false;
   const auto access = operation.as<MemoryAccess>();
-  const ir::Type type = operation.op == Op::kStore ? b.type(operation[2]) : operation.type;
-  return access.space == Space::kShared && type.bits() == 64 &&
+  return access.space == Space::kShared && passes::accessed_type(b, operation).bits() == 64 &&
          (operation.op == Op::kAtomic || access.visibility == Visibility::kCoherent);
 }
 
@@ -63,6 +63,20 @@ Value under_lock(Builder& b, const Operation& operation, uint32_t lock) {
 }
 
 }  // namespace
+
+bool keep_helpers_from_float_atomics(Shader& shader) {
+  const auto guard = [](Builder& b, const Operation& atomic) -> passes::Lowered {
+    if (atomic.op != Op::kAtomic || atomic.as<MemoryAccess>().atomic < AtomicOp::kFadd)
+      return std::nullopt;
+    const Value choice = b.begin_if(b.emit(Op::kIsHelper, kBool));
+    b.break_to(choice, {b.zero(atomic.type)});
+    b.begin_else();
+    b.break_to(choice, {b.emit(atomic)});
+    return b.end().front();
+  };
+  return shader.launch.stage == Stage::kFragment && shader.entry().contains(Op::kAtomic) &&
+         lower_operations(shader, {guard});
+}
 
 bool lock_wide_atomics(Shader& shader) {
   if (!has_wide_atomics(shader.entry())) return false;
