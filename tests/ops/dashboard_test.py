@@ -152,6 +152,15 @@ class Populated(PageTest):
         click("Failures")
         wait_for("truncated or corrupt", "[aria-label='Latest failures']")
 
+    def test_filtering_from_a_later_page_keeps_the_keyboard(self):
+        self.open("shaders", title="racer", offset="1")
+        wait_for("2–", ".pager")
+        find(".filters input").send_keys("h")
+        wait_for("1–", ".pager")
+        self.assertEqual(browser.switch_to.active_element, find(".filters input"))
+        # The page keeps what is being typed, even into the next test.
+        find(".filters input").send_keys(Keys.TAB)
+
     def test_from_the_costliest_shader_to_a_link_that_compares_its_code(self):
         self.open("shaders", title="racer")
         self.assertIn("heavy.spv", rows("Costliest shaders")[0][0])

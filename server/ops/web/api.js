@@ -7,7 +7,7 @@ export const token = {
 };
 
 // `status` is HTTP's, or 0 if the daemon did not answer.
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

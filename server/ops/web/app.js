@@ -170,12 +170,9 @@ async function load() {
 
   main.removeAttribute('aria-busy');
   if (answer.data) {
-    const isElsewhere =
-      shown?.page !== page ||
-      shown.parameters.title !== parameters.title ||
-      shown.parameters.offset !== parameters.offset;
+    const isElsewhere = shown?.page !== page || shown.parameters.title !== parameters.title;
     if (isElsewhere) main.replaceChildren();
-    if (isElsewhere && shown) scrollTo(0, 0);
+    if (shown && (isElsewhere || shown.parameters.offset !== parameters.offset)) scrollTo(0, 0);
     shown = {page, parameters, address, data: answer.data, time: new Date()};
     show(element('trouble'), []);
     draw();
