@@ -12,7 +12,7 @@ namespace {
 
 absl::StatusOr<cache::Trust> read_keys(const std::string& key_or_path) {
   // During a rotation, "$(kiln keys)" is one word of two lines.
-  const cache::Trust spelt = cache::Trust::parse(key_or_path).value_or(cache::Trust());
+  cache::Trust spelt = cache::Trust::parse(key_or_path).value_or(cache::Trust());
   if (spelt != cache::Trust()) return spelt;
   if (std::error_code error; !std::filesystem::exists(key_or_path, error)) {
     return absl::InvalidArgumentError("'" + key_or_path + "' is neither 64 hex digits nor a file");
