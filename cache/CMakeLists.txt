@@ -19,8 +19,9 @@ kiln_library(kiln_pack
   USES kiln_keys kiln_module_record kiln_signed_proto kiln_system
   HIDES kiln_opencl_options absl::inlined_vector PkgConfig::Hogweed)
 kiln_library(kiln_store
-  SOURCES store.cc store/database.cc store/eraser.cc store/rebuild.cc store/rows.cc store/shrink.cc
-    store/use_log.cc
+  SOURCES store.cc store/database.cc store/draft.cc store/eraser.cc store/opening.cc
+    store/rebuild.cc store/rows.cc store/salvage.cc store/shrink.cc store/use_log.cc
+    store/watermark.cc
   USES kiln_digest kiln_store_proto absl::flat_hash_map absl::flat_hash_set
   HIDES kiln_system absl::cleanup absl::str_format PkgConfig::RocksDb PkgConfig::Zstd spdlog::spdlog)
 kiln_library(kiln_s3 SOURCES s3/bucket.cc s3/credentials.cc s3/transport.cc

@@ -18,12 +18,16 @@
 namespace rocksdb {
 class DB;
 class Snapshot;
+class WriteBatch;
 struct WriteOptions;
 }  // namespace rocksdb
 
 namespace kiln::cache {
 
-// The one file in the database's folder that is not RocksDB's.
+class Draft;
+class Watermark;
+
+// The store keeps it in the database's folder.
 constexpr const char* kUsesFile = "uses";
 
 // For any number of threads, but only one may erase, shrink, rebuild or hold a snapshot.
@@ -48,6 +52,7 @@ class Database {
 
   using Snapshot = std::shared_ptr<const rocksdb::Snapshot>;
 
+  // Also one that is damaged, with all that can still be read.
   static absl::StatusOr<std::unique_ptr<Database>> open(const std::filesystem::path& folder);
   ~Database();
 
@@ -75,6 +80,9 @@ class Database {
   // Gives the room of erased rows back. Files with little of it are copied only to reach the goal.
   absl::Status shrink(uint64_t goal_bytes);
 
+  // For people: each time that opening it met damage, which may have cost writes without a trace.
+  std::vector<std::string> losses() const;
+  void forget_losses() const;
   // The names of the files of rows whose checksums fail. One of those stops all compaction.
   std::vector<std::string> find_damaged_files() const;
   // Replaces the database with a copy of all that can be read. Writers wait meanwhile.
@@ -87,11 +95,15 @@ class Database {
  private:
   explicit Database(std::filesystem::path folder) : folder_(std::move(folder)) {}
 
-  absl::Status write(std::span<const Row* const> rows, const rocksdb::WriteOptions& options);
+  // DataLoss if it needs salvage.
+  absl::Status start();
+  absl::Status salvage() const;
+  void note_loss(const std::string& cause) const;
+  absl::Status write(absl::StatusOr<rocksdb::WriteBatch> batch,
+                     const rocksdb::WriteOptions& options);
   absl::Status compact();
   absl::Status copy_out_of(std::span<const uint64_t> blob_files);
-  absl::Status copy_readable_rows(rocksdb::DB& copy) const;
-  std::filesystem::path draft_folder() const { return folder_.string() + ".draft"; }
+  absl::Status copy_readable_rows(Draft& draft) const;
 
   const std::filesystem::path folder_;
   // Shared by all writers but one that must see no change.
@@ -99,6 +111,7 @@ class Database {
   // Shared by all who use `rocks_`, to keep it from being replaced.
   mutable Gate using_;
   std::shared_ptr<rocksdb::DB> rocks_;
+  std::shared_ptr<Watermark> watermark_;
   std::atomic<bool> is_interrupted_ = false;
 };
 

@@ -2,22 +2,14 @@
 // RocksDB's own repair would lose every blob file.
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_format.h>
-#include <fcntl.h>
 #include <rocksdb/convenience.h>
 #include <rocksdb/sst_file_reader.h>
 #include <spdlog/spdlog.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
-#include <cstdio>
-#include <fstream>
 
-#include "cache/file.h"
-#include "cache/store/database.h"
-#include "cache/store/rocks.h"
-#include "cache/store/rows.h"
+#include "cache/store/draft.h"
 
 namespace kiln::cache {
 namespace {
@@ -62,16 +54,6 @@ void for_each_readable(rocksdb::Iterator& row, absl::FunctionRef<void()> visit) 
   }
 }
 
-// `stored` is what a table file has for the row: its value, or where that lies.
-std::string follow(const fs::path& folder, std::string_view stored) {
-  const auto blob = stored.size() < Digest::kSize ? BlobIndex::parse(stored) : std::nullopt;
-  if (!blob) return std::string(stored);
-  std::ifstream file(folder / absl::StrFormat("%06d.blob", blob->file), std::ios::binary);
-  std::string value(blob->size, '\0');
-  file.seekg(static_cast<std::streamoff>(blob->offset)).read(value.data(), std::ssize(value));
-  return value;
-}
-
 }  // namespace
 
 std::vector<std::string> Database::find_damaged_files() const {
@@ -87,18 +69,15 @@ std::vector<std::string> Database::find_damaged_files() const {
 }
 
 // File by file, as one damaged block hides all rows of its range from an iterator over the whole.
-absl::Status Database::copy_readable_rows(rocksdb::DB& copy) const {
-  rocksdb::WriteOptions unlogged;
-  unlogged.disableWAL = true;
-  absl::Status status;
+absl::Status Database::copy_readable_rows(Draft& draft) const {
   const auto copy_rows = [&](rocksdb::Iterator* rows) {
     const std::unique_ptr<rocksdb::Iterator> row(rows);
     for_each_readable(*row, [&] {
-      if (is_interrupted_) status.Update(interrupted());
+      if (is_interrupted_ || !draft.status().ok()) return;
       const std::string_view name = row->key().ToStringView();
-      absl::StatusOr<std::string> value = status.ok() ? get(name) : absl::NotFoundError("");
-      if (absl::IsDataLoss(value.status())) value = follow(folder_, row->value().ToStringView());
-      if (value.ok()) status.Update(to_status(copy.Put(unlogged, name, *value)));
+      const absl::StatusOr<std::string> value = get(name);
+      if (value.ok()) draft.put(name, *value);
+      if (absl::IsDataLoss(value.status())) draft.put_stored(name, row->value().ToStringView());
     });
   };
 
@@ -112,44 +91,22 @@ absl::Status Database::copy_readable_rows(rocksdb::DB& copy) const {
     if (reader.Open(folder_ / file.relative_filename).ok()) copy_rows(reader.NewIterator({}));
   }
   copy_rows(newest.release());
-
-  // It may be among the lost, and the copy would then be no Kiln store.
-  status.Update(to_status(copy.Put(unlogged, kFormatRow, std::to_string(kStoreFormat))));
-  return status.ok() ? to_status(copy.Flush({})) : status;
+  return is_interrupted_ ? interrupted() : draft.close();
 }
 
 absl::Status Database::rebuild() {
   const std::lock_guard no_writer(writing_);
-  const fs::path draft = draft_folder();
-  std::error_code error;
-  fs::remove_all(draft, error);
-  // In the end, it holds the old database.
-  const absl::Cleanup remove_draft = [&] { fs::remove_all(draft, error); };
-  {
-    const absl::StatusOr<std::shared_ptr<rocksdb::DB>> copy = open_rocks(draft);
-    absl::Status copied = copy.ok() ? copy_readable_rows(**copy) : copy.status();
-    if (!copied.ok()) return copied;
-  }
-
-  fs::copy_file(folder_ / kUsesFile, draft / kUsesFile, error);
-  fs::permissions(draft, fs::status(folder_, error).permissions(), error);
+  Draft draft(folder_);
+  if (absl::Status copied = copy_readable_rows(draft); !copied.ok()) return copied;
 
   const std::lock_guard no_reader(using_);
   rocks_.reset();
-  absl::Status status;
-  if (renameat2(AT_FDCWD, draft.c_str(), AT_FDCWD, folder_.c_str(), RENAME_EXCHANGE) != 0) {
-    status = absl::ErrnoToStatus(errno, "cannot replace the store");
-  }
-  if (const auto parent = Descriptor::open(folder_ / "..", O_RDONLY); parent.ok()) {
-    fsync(parent->number());
-  }
-  auto rocks = open_rocks(folder_);
-  if (!rocks.ok()) {
+  absl::Status status = draft.take_place();
+  if (const absl::Status started = start(); !started.ok()) {
     // There is nothing left to serve from. Both copies stay, and a new daemon finds a whole one.
-    spdlog::critical("cannot open the store again: {}", std::string(rocks.status().message()));
+    spdlog::critical("cannot open the store again: {}", std::string(started.message()));
     std::_Exit(EXIT_FAILURE);
   }
-  rocks_ = *std::move(rocks);
   return status;
 }
 

@@ -1,4 +1,4 @@
-// The names and values of the store's rows. docs/service.md lists the tables.
+// The names and values of the store's rows. docs/formats.md lists the tables.
 
 #pragma once
 

@@ -24,6 +24,7 @@ class Checker {
 
   absl::StatusOr<v1::Findings> run() {
     site_ = Site::open_own(store_);
+    for (const std::string& loss : store_.database().losses()) note(loss);
     const std::vector<std::string> files = store_.database().find_damaged_files();
     for (const std::string& file : files) note("the file " + file + " is damaged");
     absl::Status status =
@@ -42,6 +43,7 @@ class Checker {
     if (absl::IsDataLoss(status) && !request_.repair() && !files.empty()) return findings_;
     if (status.ok()) status = site_->finish(std::nullopt);
     if (!status.ok()) return status;
+    if (request_.repair()) store_.database().forget_losses();
     return findings_;
   }
 
