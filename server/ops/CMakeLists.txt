@@ -11,8 +11,8 @@ add_custom_command(OUTPUT assets.cc DEPENDS embed.cmake ${assets} VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DFILES=${assets}" -DOUT=assets.cc
     -P ${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake)
 
-kiln_library(kiln_http SOURCES http_server.cc ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
-  USES kiln_access HIDES PkgConfig::Httplib OpenSSL::SSL)
+kiln_library(kiln_http SOURCES connections.cc http_server.cc ${CMAKE_CURRENT_BINARY_DIR}/assets.cc
+  USES kiln_access HIDES kiln_system PkgConfig::Httplib OpenSSL::SSL)
 
 # It calls the scheduler and the catalogue, so only kilnd can link it.
 kiln_library(kiln_ops
