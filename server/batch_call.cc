@@ -19,10 +19,6 @@ constexpr std::chrono::milliseconds kCancellationCheckInterval(50);
 
 using BatchPtr = std::shared_ptr<const BatchHeader>;
 
-bool took_worker(const v1::Result& result) {
-  return result.outcome() != v1::OUTCOME_CACHED && !is_open(result);
-}
-
 // Where finished jobs wait to be written, so that a client that stalls holds up no worker.
 // Jobs share it, as they may outlive a cancelled call.
 class Outbox {
@@ -56,6 +52,9 @@ class Outbox {
     changed_.notify_one();
   }
 
+  // Whether every job has had its results written.
+  bool is_idle() const { return budget_.is_unused(); }
+
   // Writes what arrives within a short time. Returns whether more may come.
   bool deliver(const BatchStream& stream) {
     std::unique_lock lock(mutex_);
@@ -64,6 +63,7 @@ class Outbox {
                       [&] { return !letters_.empty() || is_over(); });
     std::vector<Letter> letters = std::exchange(letters_, {});
     const bool more = !is_over();
+    if (expected_ != 0) stream.watched.note_work();
     lock.unlock();
 
     size_t cost = 0;
@@ -128,10 +128,13 @@ class BatchCall {
     for (v1::Batch message; !cancellation_.stop_requested() && stream_.read(message);) {
       const absl::StatusOr<BatchPtr> batch = BatchHeader::parse(message);
       if (!batch.ok()) return batch.status();
+      // A client may keep one stream for ever.
+      if (outbox_->is_idle()) stream_.watched.renew_lease();
       if (method_ != BatchMethod::kCompile) prefetch(store_, **batch, message);
       if (pieces_.empty() && suits_fetch_ahead(message)) {
-        fetch_ahead(store_, **batch, message, [&](const v1::Item& item, Results results) {
-          reply(**batch, item, std::move(results));
+        fetch_ahead(store_, **batch, message, [&](int item, std::vector<Results> slice) {
+          for (Results& results : slice) reply(**batch, message.items(item++), std::move(results));
+          stream_.results.flush();
         });
       } else {
         answer_in_turn(*batch, message);

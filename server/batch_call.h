@@ -6,6 +6,7 @@
 
 #include <functional>
 
+#include "server/access/stall_watch.h"
 #include "server/result_writer.h"
 #include "server/scheduler.h"
 
@@ -17,6 +18,7 @@ struct BatchStream {
   // False once the client has no more to say.
   std::function<bool(v1::Batch&)> read;
   ResultWriter& results;
+  StallWatch::Watched& watched;
   std::function<bool()> is_cancelled;
   // The caller's quota, as in Call. A refusal fails one item.
   std::function<absl::Status(uint64_t)> spend_compiles;

@@ -27,9 +27,14 @@ class Budget {
     if (used_ < capacity_) has_room_.notify_all();
   }
 
+  bool is_unused() const {
+    const std::lock_guard lock(mutex_);
+    return used_ == 0;
+  }
+
  private:
   const size_t capacity_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::condition_variable_any has_room_;
   size_t used_ = 0;
 };

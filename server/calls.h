@@ -27,9 +27,10 @@ absl::Status respond(absl::StatusOr<Response> answer, Response& response) {
 }
 
 template <typename Response>
-auto sender_to(grpc::ServerWriter<Response>& writer) {
-  return [&writer](const Response& response) {
-    return writer.Write(response) ? absl::OkStatus() : absl::CancelledError("the client has gone");
+auto sender_to(Call& call, grpc::ServerWriter<Response>& writer) {
+  return [&call, &writer](const Response& response) {
+    return call.write(writer, response) ? absl::OkStatus()
+                                        : absl::CancelledError("the client has gone");
   };
 }
 

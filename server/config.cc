@@ -68,6 +68,9 @@ void declare_service(CLI::App& app, Config& config) {
       ->check(CLI::Range(0.001, 1e9));
   add_seconds(app, "--drain-time", config.drain_time, "How long calls may go on after SIGTERM")
       ->check(CLI::Range(0.0, 86400.0));
+  add_seconds(app, "--stall-time", config.daemon.stall_time,
+              "Cancel a call whose client neither sends nor reads for this long")
+      ->check(CLI::Range(0.1, 1e9));
   app.add_option("--log-level", config.log_level, "What to log to standard error")
       ->check(CLI::IsMember({"debug", "info", "warn", "error"}))
       ->capture_default_str();
@@ -86,6 +89,13 @@ void declare_workers(CLI::App& app, DaemonOptions& options) {
   app.add_option("--memory-limit", options.worker.memory_limit_mib, "MiB that one worker may use")
       ->check(CLI::Range(128, 1 << 24))
       ->capture_default_str();
+  const auto set_priority = [&options](const std::string& name) {
+    options.worker.priority = name == "idle" ? CpuPriority::kIdle : CpuPriority::kNormal;
+  };
+  app.add_option_function<std::string>(
+         "--worker-priority", set_priority,
+         "Whether compiles give way to all else; default: idle if --listen is a port")
+      ->check(CLI::IsMember({"idle", "normal"}));
 }
 
 void declare_mesa(CLI::App& app, MesaOptions& options) {
@@ -202,6 +212,9 @@ std::variant<Config, EarlyExit> read_config(int argc, char** argv) {
     app.parse(argc, argv);
     check_max_size(config.daemon.max_bytes);
     if (app.count("--listen") == 0) listen_in_data_dir(config.daemon);
+    // A Unix socket's clients run on this machine, and could starve the compiles they wait for.
+    if (app.count("--worker-priority") == 0 && !config.daemon.listen.is_unix())
+      config.daemon.worker.priority = CpuPriority::kIdle;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EarlyExit::kSuccess : EarlyExit::kUsage;
   }

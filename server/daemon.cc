@@ -12,6 +12,7 @@
 
 #include <future>
 
+#include "server/access/hang_up.h"
 #include "server/calls.h"
 #include "server/cluster/backing.h"
 #include "server/mesa/farm.h"
@@ -52,7 +53,8 @@ class GrpcDaemon final : public Daemon {
         catalogue_(store_),
         mesa_(options.mesa, store_, scheduler_, catalogue_, replayer_.shelf(), events_),
         listener_(options.listen),
-        calls_(store_, *guard_, listener_, events_) {
+        stalls_(store_.uses(), options.stall_time),
+        calls_(stalls_, *guard_, listener_, events_) {
     const Parts parts{calls_,     *guard_,          events_,   store_, scheduler_,
                       catalogue_, backing_->keys(), activity_, mesa_};
     services_.push_back(make_compile_service(parts));
@@ -66,12 +68,15 @@ class GrpcDaemon final : public Daemon {
 
   ~GrpcDaemon() override {
     store_.database().interrupt();
+    if (!server_) return;
     if (shutdown_.valid()) {
       grpc_server_cancel_all_calls(server_->c_server());
-      shutdown_.wait();
-    } else if (server_) {
-      server_->Shutdown(std::chrono::system_clock::now());
+    } else {
+      shutdown_ = std::async(std::launch::async,
+                             [this] { server_->Shutdown(std::chrono::system_clock::now()); });
     }
+    while (shutdown_.wait_for(kTimeToSendAnswers) != std::future_status::ready)
+      hang_up_on_clients(listener_.address().port());
   }
 
   absl::Status listen(const std::filesystem::path& data_dir) {
@@ -135,8 +140,9 @@ class GrpcDaemon final : public Daemon {
   Scheduler scheduler_;
   Catalogue catalogue_;
   MesaFarm mesa_;
-  ActivityLog activity_;
+  ActivityLog activity_{backing_->ledger()};
   Listener listener_;
+  StallWatch stalls_;
   Calls calls_;
   std::vector<std::unique_ptr<grpc::Service>> services_;
   std::unique_ptr<grpc::Server> server_;

@@ -4,6 +4,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <chrono>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -22,6 +23,7 @@ struct DaemonOptions {
   std::optional<protocol::Address> http;
   size_t workers;
   uint64_t max_bytes;
+  std::chrono::duration<double> stall_time{600};
   WorkerOptions worker;
   AccessOptions access;
   ClusterOptions cluster;

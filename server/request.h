@@ -49,6 +49,10 @@ using Results = std::vector<v1::Result>;
 
 inline bool is_open(const v1::Result& result) { return result.outcome() == v1::OUTCOME_MISSING; }
 
+inline bool took_worker(const v1::Result& result) {
+  return result.outcome() != v1::OUTCOME_CACHED && !is_open(result);
+}
+
 // Precondition: the result came from plan_results.
 cache::Digest key_of(const v1::Result& result);
 

@@ -57,15 +57,16 @@ class Service final : public v1::Kiln::Service {
 
  private:
   grpc::Status serve(BatchMethod method, grpc::ServerContext* context, BatchRpc& rpc) {
-    // A write fails only when the call is cancelled, which the call notices for itself.
-    ResultWriter results(store_, counts_, events_,
-                         [&](const v1::Results& message) { rpc.Write(message); });
     return calls_.run(context, [&](Call& call) {
+      // A write fails only when the call is cancelled, which the call notices for itself.
+      ResultWriter results(store_, counts_, events_,
+                           [&](const v1::Results& message) { call.write(rpc, message); });
       // What was let in before a refusal still gets its results.
       const BatchStream stream{
           .read = [&](v1::Batch& batch) { return call.read(rpc, batch); },
           .results = results,
-          .is_cancelled = [&] { return context->IsCancelled(); },
+          .watched = call.watched(),
+          .is_cancelled = [&] { return call.watched().has_stalled() || context->IsCancelled(); },
           .spend_compiles = [&](uint64_t count) { return call.spend_compiles(count); },
           .count_compiles = [&](uint64_t count) { call.count_compiles(count); }};
       return serve_batches(method, stream, store_, scheduler_);
@@ -85,7 +86,7 @@ class Service final : public v1::Kiln::Service {
     const auto send = [&](std::string piece) {
       v1::InspectResponse response;
       response.set_text(std::move(piece));
-      rpc.Write(response);
+      call.write(rpc, response);
     };
     send(std::string(protocol::send_leading_pieces(*text, send)));
     return absl::OkStatus();

@@ -22,6 +22,18 @@ absl::StatusOr<std::vector<cache::Digest>> modules_of(std::string_view descripti
   return std::vector(modules.begin(), modules.end());
 }
 
+cache::Digest subject_of(std::string_view description) {
+  cache::Digest subject = cache::Digest::of(description);
+  catch_faults([&] {
+    const Description parsed = Description::parse(description);
+    const Description::Object& last = parsed.objects.back();
+    const Handle pipeline =
+        last.kind->tag == FozTag::kUse ? read_name(last.info.at("pipeline")) : last.name;
+    subject = cache::Digest::of_joined({spell(pipeline), to_text(parsed.program)});
+  }).IgnoreError();
+  return subject;
+}
+
 std::string executable_of(std::string_view description) {
   std::string name;
   catch_faults([&] {

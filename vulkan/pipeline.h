@@ -26,6 +26,9 @@ struct Pipeline {
 // A description's `modules`, for one who does not trust the sender's list.
 absl::StatusOr<std::vector<cache::Digest>> modules_of(std::string_view description);
 
+// The same for a pipeline in all its draw states, and with none.
+cache::Digest subject_of(std::string_view description);
+
 // The base name of the captured program, by which Mesa chooses its workarounds. Empty if the
 // capture does not say.
 std::string executable_of(std::string_view description);

@@ -3,6 +3,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "cache/file.h"
 #include "cache/key.h"
 #include "client/cli/commands.h"
 #include "client/cli/print.h"
@@ -50,8 +51,10 @@ absl::StatusOr<Exit> stats(const DaemonFlags& daemon, const ListFlags& flags) {
   v1::GetActivityRequest of_devices;
   of_devices.set_title(daemon.title);
   const absl::StatusOr<v1::Activity> activity = (*connection)->ask<v1::Activity>(of_devices);
-  // An older daemon knows no devices.
-  if (!activity.ok() && !absl::IsUnimplemented(activity.status())) return activity.status();
+  // An older daemon knows no devices, and the rest is most wanted when their counts are out of
+  // reach.
+  if (!activity.ok() && !absl::IsUnimplemented(activity.status()))
+    print_error(cache::about("the devices' counts are left out", activity.status()));
   (flags.json ? print_as_json : print_as_tables)(*stats, activity.value_or(v1::Activity()));
   return Exit::kSuccess;
 }

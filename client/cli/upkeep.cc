@@ -10,6 +10,7 @@
 #include <iostream>
 
 #include "cache/file.h"
+#include "client/cli/ask.h"
 #include "client/cli/print.h"
 #include "client/cli/table.h"
 #include "client/cli/upkeep_commands.h"
@@ -17,12 +18,6 @@
 
 namespace kiln::cli {
 namespace {
-
-template <typename Response>
-absl::StatusOr<Response> ask(const DaemonFlags& daemon, const google::protobuf::Message& request) {
-  const auto connection = client::Connection::open(daemon.server);
-  return connection.ok() ? (*connection)->ask<Response>(request) : connection.status();
-}
 
 void print_removal(const v1::Removal& removal, const ListFlags& flags) {
   for (const std::string& title : removal.damaged_titles()) {
@@ -89,6 +84,9 @@ absl::StatusOr<Exit> check(const DaemonFlags& daemon, const CheckFlags& flags) {
   const uint64_t left = flags.repair ? findings->release_faults() : findings->fault_count();
   std::cout << findings->rows() << " rows, " << findings->fault_count() << " faults, "
             << findings->fault_count() - left << " repaired\n";
+  if (findings->fault_count() != 0) {
+    std::cout << "Damage can undo a change: check `kiln releases` and `kiln token list`.\n";
+  }
   if (findings->release_faults() != 0) {
     std::cout << "To heal a release, publish it again or restore a backup.\n";
   }
@@ -149,7 +147,12 @@ absl::StatusOr<Exit> restore(const DaemonFlags& daemon, const RestoreFlags& flag
             << " channels.\n"
             << (restored.took_keys()
                     ? "The signing keys are the backup's.\n"
-                    : "The daemon kept its own signing keys; --replace-keys takes the backup's.\n");
+                    : "The daemon kept its own signing keys and tokens; --replace-keys takes the "
+                      "backup's.\n");
+  if (restored.tokens() != 0) {
+    std::cout << "Restored " << restored.tokens()
+              << " tokens. Revoke again any that was revoked after the backup.\n";
+  }
   return Exit::kSuccess;
 }
 

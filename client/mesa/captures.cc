@@ -34,6 +34,35 @@ bool is_finished(const fs::path& path) {
          flock(file->number(), LOCK_SH | LOCK_NB) == 0;
 }
 
+// Returns how many were new. The daemon refuses a whole upload for one pipeline that it will never
+// take, so this halves the list until it has found those, and moves them to the skipped.
+absl::StatusOr<uint64_t> send_acceptable(client::Connection& connection, const cache::Title& title,
+                                         const std::string& release, client::Pipelines& pipelines) {
+  using List = std::vector<client::Pipelines::One>;
+  std::vector<List> parts = {std::move(pipelines.list)};
+  List taken;
+  uint64_t count = 0;
+  while (!parts.empty()) {
+    List& part = pipelines.list = std::move(parts.back());
+    parts.pop_back();
+    const auto sent = client::contribute(connection, title.name(), release, pipelines);
+    if (sent.ok()) {
+      count += *sent;
+      std::ranges::move(part, std::back_inserter(taken));
+    } else if (!absl::IsInvalidArgument(sent.status()) && !absl::IsUnimplemented(sent.status())) {
+      return sent.status();
+    } else if (part.size() == 1) {
+      pipelines.skipped.push_back(cache::about("the farm refuses it", sent.status()));
+    } else {
+      const auto middle = part.begin() + std::ssize(part) / 2;
+      parts.emplace_back(middle, part.end());
+      parts.emplace_back(part.begin(), middle);
+    }
+  }
+  pipelines.list = std::move(taken);
+  return count;
+}
+
 }  // namespace
 
 absl::StatusOr<fs::path> open_capture_folder(const Folder& folder, const cache::Title& title) {
@@ -67,10 +96,8 @@ Contribution send_captures(client::Connection& connection, const Folder& folder,
     const bool was_finished = is_finished(path);
     const client::CaptureFile file{.path = path, .label = path.filename(), .parts = {path}};
     client::Pipelines pipelines = client::read_pipelines({&file, 1});
-    const auto sent = client::contribute(connection, title.name(), release, pipelines);
+    const auto sent = send_acceptable(connection, title, release, pipelines);
     contribution.failure.Update(cache::about(path, sent.status()));
-    // One that the daemon refuses for what it holds must not keep the others back.
-    if (absl::IsInvalidArgument(sent.status())) continue;
     if (!sent.ok()) break;
     contribution.sent += *sent;
     const auto unread = std::ranges::find_if(pipelines.skipped, absl::IsUnavailable);

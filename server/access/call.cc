@@ -35,10 +35,10 @@ bool is_set(const Message& message, const std::string& name) {
 
 }  // namespace
 
-Call::Call(grpc::ServerContext& context, cache::UseLog& uses, Guard& guard, const Rule& rule,
+Call::Call(grpc::ServerContext& context, StallWatch& stalls, Guard& guard, const Rule& rule,
            const Visitor& visitor, Caller caller)
     : context_(context),
-      uses_(uses),
+      watched_(stalls, context),
       guard_(guard),
       rule_(rule),
       visitor_(visitor),
@@ -99,6 +99,7 @@ absl::Status Call::check_title(const Message& message) {
 }
 
 absl::Status Call::check_end() const {
+  if (watched_.has_stalled()) return absl::DeadlineExceededError("the client has stalled");
   if (rule_.reach != Reach::kFirstTitle && rule_.reach != Reach::kLastTitle) {
     return absl::OkStatus();
   }
@@ -120,9 +121,9 @@ void Call::count_compiles(uint64_t count) const {
 }
 
 std::unique_lock<std::mutex> Call::wait_for(std::mutex& mutex) {
-  lease_.reset();
+  watched_.end_lease();
   std::unique_lock lock(mutex);
-  lease_ = uses_.lease();
+  watched_.renew_lease();
   return lock;
 }
 
@@ -162,8 +163,7 @@ absl::Status Calls::admit_and_serve(grpc::ServerContext& context, const Rule& ru
     last_end_ = Clock::now();
     --running_;
   };
-  return Call(context, store_.uses(), guard_, rule, visitor, admission->caller)
-      .serve(request, body);
+  return Call(context, stalls_, guard_, rule, visitor, admission->caller).serve(request, body);
 }
 
 }  // namespace kiln::server

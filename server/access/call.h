@@ -15,6 +15,7 @@
 #include "server/access/guard.h"
 #include "server/access/listener.h"
 #include "server/access/rules.h"
+#include "server/access/stall_watch.h"
 #include "server/ops/events.h"
 
 namespace kiln::server {
@@ -31,15 +32,24 @@ class Call {
   // The one way to read a stream. False at its end, and if the message is refused: the call then
   // fails with that refusal, whatever its body returns.
   bool read(auto& stream, auto& message) {
-    const bool has_read = refusal_.ok() && stream.Read(&message);
+    const bool has_read =
+        refusal_.ok() && watched_.await_client([&] { return stream.Read(&message); });
     if (refusal_.ok()) refuse(has_read ? check(message) : check_end());
     if (!refusal_.ok()) message.Clear();
     return has_read && refusal_.ok();
   }
+  // The one way to write to a stream. False once the client has gone or stalled. For any thread.
+  bool write(auto& stream, const auto& message) {
+    return watched_.await_client([&] { return stream.Write(message); });
+  }
+  StallWatch::Watched& watched() { return watched_; }
+
   const absl::Status& refusal() const { return refusal_; }
   // Also once a message has been refused. Ask before committing what a stream has brought. For any
   // thread.
-  bool is_cancelled() const { return is_refused_ || context_.IsCancelled(); }
+  bool is_cancelled() const {
+    return is_refused_ || watched_.has_stalled() || context_.IsCancelled();
+  }
 
   // Takes from the token's quota, or fails with RESOURCE_EXHAUSTED if too little is left. A count
   // of zero asks whether any is.
@@ -57,7 +67,7 @@ class Call {
  private:
   friend class Calls;
 
-  Call(grpc::ServerContext& context, cache::UseLog& uses, Guard& guard, const Rule& rule,
+  Call(grpc::ServerContext& context, StallWatch& stalls, Guard& guard, const Rule& rule,
        const Visitor& visitor, Caller caller);
 
   absl::Status serve(const Message* request, absl::FunctionRef<absl::Status(Call&)> body);
@@ -69,8 +79,7 @@ class Call {
   void audit(const absl::Status& outcome);
 
   grpc::ServerContext& context_;
-  cache::UseLog& uses_;
-  cache::UseLog::Lease lease_ = uses_.lease();
+  StallWatch::Watched watched_;
   Guard& guard_;
   const Rule& rule_;
   const Visitor& visitor_;
@@ -91,8 +100,8 @@ class Calls {
   using Clock = std::chrono::steady_clock;
   using Body = absl::FunctionRef<absl::Status(Call&)>;
 
-  Calls(const cache::Store& store, Guard& guard, const Listener& listener, ops::Events& events)
-      : store_(store), guard_(guard), listener_(listener), events_(events) {}
+  Calls(StallWatch& stalls, Guard& guard, const Listener& listener, ops::Events& events)
+      : stalls_(stalls), guard_(guard), listener_(listener), events_(events) {}
 
   // For a call of one request, which is refused if it has an unknown field.
   grpc::Status run(grpc::ServerContext* context, const Call::Message& request, Body body) {
@@ -113,7 +122,7 @@ class Calls {
   absl::Status admit_and_serve(grpc::ServerContext& context, const Rule& rule,
                                const Call::Message* request, Body body);
 
-  const cache::Store& store_;
+  StallWatch& stalls_;
   Guard& guard_;
   const Listener& listener_;
   ops::Events& events_;

@@ -53,7 +53,7 @@ class AccessService final : public v1::Access::Service {
       absl::StatusOr<std::vector<v1::Token>> tokens = guard_.tokens().list(call.caller());
       if (!tokens.ok()) return tokens.status();
       if (absl::Status status = guard_.quotas().report(*tokens); !status.ok()) return status;
-      for (const v1::Token& token : *tokens) writer->Write(token);
+      for (const v1::Token& token : *tokens) call.write(*writer, token);
       return absl::OkStatus();
     });
   }
@@ -62,7 +62,7 @@ class AccessService final : public v1::Access::Service {
                          grpc::ServerWriter<v1::AuditEntry>* writer) override {
     return calls_.run(context, *request, [&](Call& call) {
       return guard_.audit().read(call.caller(), absl::FromUnixSeconds(request->since()),
-                                 sender_to(*writer));
+                                 sender_to(call, *writer));
     });
   }
 

@@ -98,6 +98,8 @@ absl::Status Tokens::add(const Digest& hash, v1::Token& token) {
 absl::Status Tokens::add_first(const Digest& hash) {
   // Reading first lets a daemon start on a full disk.
   const auto entry = ledger_.get(kPrefix + id_of(hash));
+  // Only a daemon that runs can repair it.
+  if (absl::IsDataLoss(entry.status())) return absl::OkStatus();
   if (!entry.ok() || *entry) return entry.status();
   v1::Token token = Caller::owner().token();
   token.set_name("first");
@@ -173,6 +175,26 @@ absl::StatusOr<std::vector<v1::Token>> Tokens::list(const Caller& admin) const {
     return std::pair<int64_t, const std::string&>(token.created(), token.id());
   });
   return tokens;
+}
+
+absl::StatusOr<std::vector<std::string>> Tokens::save() const {
+  absl::StatusOr<std::vector<Ledger::Entry>> entries = ledger_.list(kPrefix);
+  if (!entries.ok()) return entries.status();
+  std::vector<std::string> records;
+  for (Ledger::Entry& entry : *entries) records.push_back(std::move(entry.value));
+  return records;
+}
+
+absl::StatusOr<bool> Tokens::restore(const std::string& saved) {
+  absl::StatusOr<Record> record = Record::parse(saved);
+  if (!record.ok()) return record.status();
+  absl::Status status = add(record->hash, record->token);
+  if (status.ok()) return true;
+  if (!absl::IsAborted(status)) return status;
+  if (record->token.revoked() == 0) return false;
+  status = revoke(Caller::owner(), record->token.id()).status();
+  if (!status.ok()) return status;
+  return false;
 }
 
 }  // namespace kiln::server

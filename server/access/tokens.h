@@ -40,6 +40,11 @@ class Tokens {
   absl::StatusOr<v1::Token> revoke(const Caller& admin, const std::string& id);
   absl::StatusOr<std::vector<v1::Token>> list(const Caller& admin) const;
 
+  // For backups: a record of each token, with the hash of its secret.
+  absl::StatusOr<std::vector<std::string>> save() const;
+  // Returns whether the ledger lacked it. One that it has changes only by being revoked.
+  absl::StatusOr<bool> restore(const std::string& saved);
+
  private:
   struct Seen {
     Shared token;

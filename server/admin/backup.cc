@@ -15,7 +15,8 @@ using cache::Table;
 using Row = cache::Database::Row;
 
 constexpr std::string_view kMagic = "KILNBACK";
-// The names of the last two records.
+// The names of the records that follow the rows.
+constexpr std::string_view kTokenRecord = "token";
 constexpr std::string_view kKeysRecord = "keys";
 constexpr std::string_view kEndRecord = "end";
 constexpr size_t kWriteBytes = size_t{8} << 20;
@@ -99,7 +100,8 @@ class Restorer {
   Restorer(cache::Store& store, absl::FunctionRef<bool(v1::RestoreRequest&)> read)
       : store_(store), read_(read) {}
 
-  absl::StatusOr<v1::Restoration> run(KeyRing& keys) {
+  absl::StatusOr<v1::Restoration> run(Secrets secrets) {
+    KeyRing& keys = secrets.keys;
     if (take(kMagic.size()) != kMagic) return absl::InvalidArgumentError("not a Kiln backup");
     std::optional<Row> record = next_record();
     if (!record || record->name != cache::kFormatRow) return damaged();
@@ -125,6 +127,8 @@ class Restorer {
     restoration_.set_took_keys(is_same || replaces_keys_ || !is_in_use);
     // The keys first: once there is a release, a second try would not take them.
     if (status.ok() && restoration_.took_keys()) status = keys.restore(payload_of(*record));
+    // A service that keeps its own keys is another one, which the backup's tokens must not open.
+    if (status.ok() && restoration_.took_keys()) status = restore_tokens(secrets.tokens);
     if (status.ok()) status = write(pending_);
     if (status.ok()) status = write(catalogue_);
     if (!status.ok()) return status;
@@ -161,7 +165,20 @@ class Restorer {
     return record;
   }
 
+  absl::Status restore_tokens(Tokens& tokens) {
+    for (const std::string& saved : tokens_) {
+      const absl::StatusOr<bool> was_lacking = tokens.restore(saved);
+      if (!was_lacking.ok()) return was_lacking.status();
+      restoration_.set_tokens(restoration_.tokens() + *was_lacking);
+    }
+    return absl::OkStatus();
+  }
+
   absl::Status add(Row row) {
+    if (row.name == kTokenRecord) {
+      tokens_.push_back(payload_of(row));
+      return absl::OkStatus();
+    }
     if (cache::info_of(row.name) == nullptr) {
       return absl::FailedPreconditionError("the backup has rows of a newer Kiln");
     }
@@ -209,14 +226,15 @@ class Restorer {
   std::vector<Row> pending_;
   size_t pending_bytes_ = 0;
   std::vector<Row> catalogue_;
+  std::vector<std::string> tokens_;
   v1::Restoration restoration_;
 };
 
 }  // namespace
 
-absl::Status write_backup(const cache::Store& store, KeyRing& keys,
+absl::Status write_backup(const cache::Store& store, Secrets secrets,
                           absl::FunctionRef<absl::Status(const v1::BackupPiece&)> send) {
-  const absl::StatusOr<std::string> saved_keys = keys.save();
+  const absl::StatusOr<std::string> saved_keys = secrets.keys.save();
   if (!saved_keys.ok()) return saved_keys.status();
   std::string pending(kMagic);
   Digest chain;
@@ -247,15 +265,19 @@ absl::Status write_backup(const cache::Store& store, KeyRing& keys,
   absl::Status status = store.shared() != nullptr ? for_each_shared_row(*store.shared(), add_row)
                                                   : for_each_own_row(store.database(), add_row);
   if (!status.ok()) return status;
+  // After the rows, which may take long, so that the latest revocations are in it.
+  const absl::StatusOr<std::vector<std::string>> tokens = secrets.tokens.save();
+  if (!tokens.ok()) return tokens.status();
+  for (const std::string& token : *tokens) add(kTokenRecord, cache::seal(kTokenRecord, token));
   add(kKeysRecord, cache::seal(kKeysRecord, *saved_keys));
   add(kEndRecord, cache::seal(kEndRecord, chain.view()));
   send_piece(std::move(pending));
   return sending;
 }
 
-absl::StatusOr<v1::Restoration> restore_backup(cache::Store& store, KeyRing& keys,
+absl::StatusOr<v1::Restoration> restore_backup(cache::Store& store, Secrets secrets,
                                                absl::FunctionRef<bool(v1::RestoreRequest&)> read) {
-  return Restorer(store, read).run(keys);
+  return Restorer(store, read).run(secrets);
 }
 
 }  // namespace kiln::server

@@ -1,4 +1,4 @@
-// A backup is the store's rows and the signing keys. docs/formats.md gives its format.
+// A backup is the store's rows, the tokens and the signing keys. docs/formats.md gives its format.
 
 #pragma once
 
@@ -6,15 +6,21 @@
 #include <kiln/v1/admin.pb.h>
 
 #include "cache/store.h"
+#include "server/access/tokens.h"
 #include "server/releases/key_ring.h"
 
 namespace kiln::server {
 
+struct Secrets {
+  KeyRing& keys;
+  Tokens& tokens;
+};
+
 // One at a time, with the rest of upkeep.
-absl::Status write_backup(const cache::Store& store, KeyRing& keys,
+absl::Status write_backup(const cache::Store& store, Secrets secrets,
                           absl::FunctionRef<absl::Status(const v1::BackupPiece&)> send);
 // `read` gives false once the client has no more to say.
-absl::StatusOr<v1::Restoration> restore_backup(cache::Store& store, KeyRing& keys,
+absl::StatusOr<v1::Restoration> restore_backup(cache::Store& store, Secrets secrets,
                                                absl::FunctionRef<bool(v1::RestoreRequest&)> read);
 
 }  // namespace kiln::server

@@ -1,5 +1,7 @@
 #include "server/admin/references.h"
 
+#include <absl/container/flat_hash_set.h>
+
 #include "cache/pack/index.h"
 
 namespace kiln::server {
@@ -28,6 +30,7 @@ class ReleaseVisitor {
     visit_pipelines(release.pipelines());
     visit_pipelines(release.captures().inherited());
     visit_pipelines(release.captures().sent());
+    visit_ids(release.captures().subjects());
     for (const internal::BuildRecord& build : release.builds()) visit_build(build);
     return is_whole_;
   }
@@ -125,6 +128,28 @@ bool for_each_reference(const cache::Store& store, std::string_view name,
     }
     default: return true;
   }
+}
+
+bool has_all_it_needs(const cache::Store& store, const cache::Title& title,
+                      const ReleaseRecord& release) {
+  absl::flat_hash_set<cache::RowId> seen;
+  std::vector<std::string> unread;
+  const auto want = [&](const std::string& name) {
+    if (seen.insert(cache::id_of(name)).second) unread.push_back(name);
+  };
+  if (!ReleaseVisitor(store, title, want).visit(release)) return false;
+  while (!unread.empty()) {
+    const std::vector<std::string> names = std::exchange(unread, {});
+    store.prefetch(names);
+    for (const std::string& name : names) {
+      const cache::Found<std::string> payload = store.read_row(name);
+      if (!payload || store.doubts().has(name)) return false;
+      // No build makes a module's file again.
+      if (cache::table_of(name) == Table::kArtifacts)
+        for_each_reference(store, name, *payload, want);
+    }
+  }
+  return true;
 }
 
 }  // namespace kiln::server

@@ -18,4 +18,8 @@ bool for_each_reference(const cache::Store& store, std::string_view name, VisitN
 bool for_each_reference(const cache::Store& store, std::string_view name,
                         const std::string& payload, VisitName visit);
 
+// Whether all that the release needs can be read, down to the blobs of its results.
+bool has_all_it_needs(const cache::Store& store, const cache::Title& title,
+                      const internal::ReleaseRecord& release);
+
 }  // namespace kiln::server

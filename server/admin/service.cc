@@ -10,6 +10,7 @@
 #include "server/admin/check.h"
 #include "server/admin/removal.h"
 #include "server/calls.h"
+#include "server/releases/waiting.h"
 
 namespace kiln::server {
 namespace {
@@ -65,8 +66,15 @@ class AdminService final : public v1::Admin::Service {
   grpc::Status Backup(Context* context, const v1::BackupRequest* request,
                       grpc::ServerWriter<v1::BackupPiece>* writer) override {
     return parts_.calls.run(context, *request, [&](Call& call) {
+      // Nothing ends a write to a socket that is full, and it must not keep the turn.
+      std::future<absl::Status> sent;
+      const auto send = [&](const v1::BackupPiece& piece) {
+        sent = std::async(std::launch::async, sender_to(call, *writer), piece);
+        const absl::Status ready = wait_for(sent, [&] { return call.is_cancelled(); });
+        return ready.ok() ? sent.get() : ready;
+      };
       const auto turn = call.wait_for(turn_);
-      return write_backup(parts_.store, parts_.keys, sender_to(*writer));
+      return write_backup(parts_.store, secrets(), send);
     });
   }
 
@@ -75,11 +83,13 @@ class AdminService final : public v1::Admin::Service {
     return parts_.calls.run(context, [&](Call& call) {
       const auto turn = call.wait_for(turn_);
       const auto read = [&](v1::RestoreRequest& piece) { return call.read(*reader, piece); };
-      return respond(restore_backup(parts_.store, parts_.keys, read), *restoration);
+      return respond(restore_backup(parts_.store, secrets(), read), *restoration);
     });
   }
 
  private:
+  Secrets secrets() const { return {parts_.keys, parts_.guard.tokens()}; }
+
   void keep_to_size(const std::stop_token& stop) {
     std::mutex idle;
     std::unique_lock waiting(idle);

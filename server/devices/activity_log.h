@@ -1,4 +1,5 @@
-// What devices have reported since the daemon started, for each title and target.
+// What devices have reported, for each title and target. It is kept in the ledger, where it
+// outlasts a restart and all front ends see it.
 
 #pragma once
 
@@ -6,9 +7,11 @@
 
 #include <list>
 #include <mutex>
+#include <thread>
 
 #include "cache/title.h"
 #include "proto/usage_tally.h"
+#include "server/cluster/ledger.h"
 
 namespace kiln::server {
 
@@ -18,15 +21,30 @@ class ActivityLog {
   // The pairs of title and target that are kept: those last heard from.
   static constexpr size_t kMaxTallies = 256;
 
+  // Saves every few seconds, and when it is destroyed.
+  explicit ActivityLog(Ledger& ledger);
+  ~ActivityLog();
+
   // Precondition: the title is as cache::Title names it, and defaults are filled in.
   void add(const v1::Usage& usage);
   // The recent misses are newest first.
-  v1::Activity of(const cache::Title& title) const;
+  absl::StatusOr<v1::Activity> of(const cache::Title& title) const;
 
  private:
-  mutable std::mutex mutex_;
   // Newest first.
-  std::list<protocol::UsageTally> tallies_;
+  using Tallies = std::list<protocol::UsageTally>;
+
+  static void add_to(Tallies& tallies, const v1::Usage& usage);
+  // What cannot be written stays for the next time.
+  absl::Status save();
+  absl::Status erase_oldest();
+
+  Ledger& ledger_;
+  // Held while tallies are on their way to the ledger, so that a reader sees each once.
+  mutable std::mutex saving_;
+  mutable std::mutex mutex_;
+  Tallies unsaved_;
+  std::jthread saver_;
 };
 
 }  // namespace kiln::server

@@ -85,13 +85,13 @@ class DeviceService final : public v1::Devices::Service {
   grpc::Status GetActivity(Context* context, const v1::GetActivityRequest* request,
                            v1::Activity* activity) override {
     return parts_.calls.run(context, *request, [&](Call& call) {
-      *activity = parts_.activity.of(call.title());
+      absl::Status status = respond(parts_.activity.of(call.title()), *activity);
       size_t bytes = 0;
       for (v1::Usage& usage : *activity->mutable_targets()) {
         bytes += usage.ByteSizeLong();
         if (!request->want_recent() || bytes > kMaxActivityBytes) usage.clear_recent();
       }
-      return absl::OkStatus();
+      return status;
     });
   }
 
@@ -115,7 +115,7 @@ class DeviceService final : public v1::Devices::Service {
     }
   }
 
-  absl::Status obtain(const Call& call, const v1::ObtainRequest& asked,
+  absl::Status obtain(Call& call, const v1::ObtainRequest& asked,
                       grpc::ServerWriter<v1::PackPiece>& writer) {
     absl::StatusOr<v1::Usage> usage = resolve_totals(asked.usage());
     if (!usage.ok()) return usage.status();
@@ -125,7 +125,7 @@ class DeviceService final : public v1::Devices::Service {
 
     v1::PackPiece receipt;
     *receipt.mutable_key_changes() = parts_.keys.changes();
-    writer.Write(receipt);
+    call.write(writer, receipt);
     const auto results = start(call, *request);
     start_compiles(call, asked.usage(), *usage);
     protocol::count_miss(*usage, std::move(wanted));
@@ -140,7 +140,7 @@ class DeviceService final : public v1::Devices::Service {
     const auto send = [&](std::string bytes) {
       v1::PackPiece piece;
       piece.set_bytes(std::move(bytes));
-      writer.Write(piece);
+      call.write(writer, piece);
     };
     send(std::string(protocol::send_leading_pieces(*pack, send)));
     return absl::OkStatus();

@@ -7,6 +7,7 @@
 #include "proto/protocol.h"
 #include "server/mesa/pipelines.h"
 #include "server/releases/waiting.h"
+#include "vulkan/pipeline.h"
 
 namespace kiln::server {
 namespace {
@@ -45,8 +46,8 @@ absl::Status store_modules(cache::Store& store, const cache::Title& title,
 // An inherited one is not among them: sending it again keeps it for the next release.
 absl::StatusOr<PipelineIds> unwanted_by(const cache::Store& store, const ReleaseRecord& release) {
   PipelineIds ids;
-  absl::Status status = read_ids(store, release.pipelines(), ids);
-  status.Update(read_ids(store, release.captures().sent(), ids));
+  absl::Status status = read_ids(store, release.pipelines().ids(), ids);
+  status.Update(read_ids(store, release.captures().sent().ids(), ids));
   if (!status.ok()) return status;
   return ids;
 }
@@ -54,7 +55,8 @@ absl::StatusOr<PipelineIds> unwanted_by(const cache::Store& store, const Release
 }  // namespace
 
 absl::Status Captures::check_room(const ReleaseRecord& release) const {
-  if (release.captures().sent().count() < max_sent_) return absl::OkStatus();
+  const ReleaseRecord::Captures& captures = release.captures();
+  if (captures.sent().count() - captures.further_states() < max_sent_) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrCat(
       "the release '", release.name(), "' takes no more captures: --max-captured is ", max_sent_));
 }
@@ -127,27 +129,47 @@ absl::StatusOr<v1::Uploaded> Captures::upload(const UploadStream& stream) {
 absl::Status Captures::add(const cache::Title& title, const std::string& release,
                            std::span<const internal::StoredPipeline> pipelines,
                            v1::Uploaded& uploaded) {
+  // Before the catalogue is locked, as it takes a while.
+  std::vector<std::string> subjects;
+  for (const internal::StoredPipeline& pipeline : pipelines)
+    subjects.push_back(vulkan::subject_of(pipeline.given().description()).bytes());
+
   uint64_t added = 0;
   absl::Status room;
   absl::Status status = catalogue_.amend(title, release, [&](ReleaseRecord& record) {
+    ReleaseRecord::Captures& captures = *record.mutable_captures();
     absl::StatusOr<PipelineIds> had = unwanted_by(store_, record);
     PipelineIds inherited;
+    PipelineIds had_subjects;
     BlobWriter blobs(store_);
-    PipelineWriter writer(blobs, *record.mutable_captures()->mutable_sent());
+    PipelineWriter writer(blobs, *captures.mutable_sent());
+    ListWriter<internal::Ids> subject_writer(blobs, *captures.mutable_subjects());
     absl::Status read = had.status();
-    read.Update(read_ids(store_, record.captures().inherited(), inherited));
+    read.Update(read_ids(store_, captures.inherited().ids(), inherited));
+    read.Update(read_ids(store_, captures.subjects(), had_subjects));
     read.Update(writer.resume(store_));
+    read.Update(subject_writer.resume(store_));
     if (!read.ok()) return read;
 
     added = 0;
-    for (const internal::StoredPipeline& pipeline : pipelines) {
-      const Digest id = Digest::of(pipeline.given().description());
+    for (size_t i = 0; i < pipelines.size(); ++i) {
+      const Digest id = Digest::of(pipelines[i].given().description());
       if (!had->insert(id.bytes()).second) continue;
-      if (room = check_room(record); !room.ok()) break;
-      writer.add(id, pipeline);
+      if (had_subjects.contains(subjects[i])) {
+        // Without an error, which would keep the new pipelines in the same capture back.
+        if (captures.further_states() >= max_sent_) continue;
+        captures.set_further_states(captures.further_states() + 1);
+      } else {
+        if (room = check_room(record); !room.ok()) break;
+        had_subjects.insert(subjects[i]);
+        subject_writer.open_chunk().add_ids(subjects[i]);
+        subject_writer.added(Digest::kSize);
+      }
+      writer.add(id, pipelines[i]);
       added += !inherited.contains(id.bytes());
     }
     writer.close();
+    subject_writer.close();
     return blobs.flush();
   });
   uploaded.set_pipelines(uploaded.pipelines() + added);
@@ -161,9 +183,9 @@ absl::StatusOr<v1::Forgotten> Captures::forget(const cache::Title& title,
     ReleaseRecord::Captures& captures = *record.mutable_captures();
     forgotten.set_pipelines(captures.inherited().count() + captures.sent().count());
     if (forgotten.pipelines() == 0) return absl::OkStatus();
-    captures.clear_inherited();
-    captures.clear_sent();
-    captures.set_generation(captures.generation() + 1);
+    const uint64_t generation = captures.generation() + 1;
+    captures.Clear();
+    captures.set_generation(generation);
     erase_builds(record, is_for_mesa);
     return absl::OkStatus();
   });
@@ -178,21 +200,23 @@ absl::Status Captures::bequeath(const cache::Title& title, ReleaseRecord& heir) 
   for (const v1::Pointer& pointer : *channels) names.insert(pointer.release());
 
   PipelineIds had;
-  absl::Status status = read_ids(store_, heir.pipelines(), had);
+  absl::Status status = read_ids(store_, heir.pipelines().ids(), had);
   BlobWriter blobs(store_);
   internal::PipelineList inherited;
   PipelineWriter writer(blobs, inherited);
   const auto take = [&](const internal::Pipelines& chunk) {
     for (const internal::StoredPipeline& pipeline : chunk.pipelines()) {
       const Digest id = Digest::of(pipeline.given().description());
-      if (inherited.count() >= max_sent_ || !had.insert(id.bytes()).second) continue;
+      // There is room for as many further states as pipelines.
+      if (inherited.count() / 2 >= max_sent_ || !had.insert(id.bytes()).second) continue;
       if (admit_pipeline(store_, title, pipeline.given()).ok()) writer.add(id, pipeline);
     }
     return absl::OkStatus();
   };
   for (const std::string& name : names) {
     const absl::StatusOr<ReleaseRecord> earlier = catalogue_.find_release(title, name);
-    status.Update(earlier.status());
+    // Damage may have taken it.
+    if (!absl::IsNotFound(earlier.status())) status.Update(earlier.status());
     if (!earlier.ok()) continue;
     // If no device has sent any, that says nothing against those that it inherited.
     const ReleaseRecord::Captures& captures = earlier->captures();

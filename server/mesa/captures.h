@@ -22,7 +22,7 @@ struct UploadStream {
 // For any number of threads.
 class Captures {
  public:
-  // `max_sent` is for each release.
+  // Each release takes `max_sent` pipelines, and as many further draw states of them.
   Captures(cache::Store& store, Catalogue& catalogue, uint64_t max_sent)
       : store_(store), catalogue_(catalogue), max_sent_(max_sent) {}
 

@@ -88,7 +88,7 @@ class MesaEditionBuilder {
     grown_chunks_ = base.grown();
     absl::Status status = writer_.resume(base);
     status.Update(grown_.resume(order_.store));
-    status.Update(read_ids(order_.store, order_.release.captures().inherited(), seen_));
+    status.Update(read_ids(order_.store, order_.release.captures().inherited().ids(), seen_));
     return status;
   }
 
@@ -138,6 +138,7 @@ class MesaEditionBuilder {
     }
     const auto promise = std::make_shared<std::promise<absl::StatusOr<std::string>>>();
     pending.answer = promise->get_future();
+    order_.count_compile();
     order_.scheduler.submit_task(
         task_.SerializeAsString(), cancellation_.get_token(),
         [promise](absl::StatusOr<std::string> answer) { promise->set_value(std::move(answer)); });

@@ -42,9 +42,9 @@ absl::StatusOr<internal::StoredPipeline> admit_pipeline(const cache::Store& stor
   return stored;
 }
 
-absl::Status read_ids(const cache::Store& store, const internal::PipelineList& list,
-                      PipelineIds& ids, uint64_t count) {
-  return for_each_chunk<internal::Ids>(store, list.ids(), [&](const internal::Ids& chunk) {
+absl::Status read_ids(const cache::Store& store, const internal::Chunks& list, PipelineIds& ids,
+                      uint64_t count) {
+  return for_each_chunk<internal::Ids>(store, list, [&](const internal::Ids& chunk) {
     const auto taken = static_cast<int>(std::min<uint64_t>(count, chunk.ids_size()));
     ids.insert(chunk.ids().begin(), chunk.ids().begin() + taken);
     count -= taken;

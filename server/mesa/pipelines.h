@@ -20,9 +20,9 @@ absl::StatusOr<internal::StoredPipeline> admit_pipeline(const cache::Store& stor
                                                         const cache::Title& title,
                                                         const v1::Pipeline& pipeline);
 
-// Adds those of the list's first `count` pipelines to `ids`.
-absl::Status read_ids(const cache::Store& store, const internal::PipelineList& list,
-                      PipelineIds& ids, uint64_t count = UINT64_MAX);
+// Adds the first `count` of the list to `ids`.
+absl::Status read_ids(const cache::Store& store, const internal::Chunks& list, PipelineIds& ids,
+                      uint64_t count = UINT64_MAX);
 
 // Adds to the end of a list.
 class PipelineWriter {

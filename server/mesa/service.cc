@@ -28,7 +28,7 @@ class MesaService final : public v1::Mesa::Service {
     return calls_.run(context, *request, [&](Call& call) {
       const auto listed = farm_.profiles().list(call.title());
       if (!listed.ok()) return listed.status();
-      for (const v1::Registration& one : *listed) writer->Write(with_problem(one));
+      for (const v1::Registration& one : *listed) call.write(*writer, with_problem(one));
       return absl::OkStatus();
     });
   }

@@ -53,6 +53,7 @@ class EditionBuilder {
     v1::Shader shader;
     Request request;
     std::future<Results> results;
+    bool is_counted = false;
   };
 
   bool is_for_target(const v1::Shader& shader) const {
@@ -97,7 +98,10 @@ class EditionBuilder {
     const bool needs_worker = order_.scheduler.prepare(job);
     // The call's lease keeps the module from here on.
     order_.store.uses().end_reservation(module_row_of(job.request));
+    // In a cluster, a digest that this node does not know may well prove a hit.
+    pending.is_counted = !needs_worker || job.record;
     if (!needs_worker) return promise->set_value(std::move(job.results));
+    if (pending.is_counted) order_.count_compile();
     job.done = [promise](Results results) { promise->set_value(std::move(results)); };
     order_.scheduler.submit(std::make_shared<Job>(std::move(job)));
   }
@@ -114,6 +118,7 @@ class EditionBuilder {
   }
 
   absl::Status take(const Pending& pending, Results results) {
+    if (!pending.is_counted && std::ranges::any_of(results, took_worker)) order_.count_compile();
     std::erase_if(results, [&](const v1::Result& result) { return !suits_target(result.stage()); });
     for (const v1::Result& result : results) {
       if (is_open(result)) return absl::NotFoundError("the module is not stored; compile it first");

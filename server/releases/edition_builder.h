@@ -20,6 +20,8 @@ struct EditionOrder {
   BlobWriter& blobs;
   Scheduler& scheduler;
   const std::function<bool()>& is_cancelled;
+  // Called for each shader or pipeline that is given to a worker, whatever comes of it.
+  std::function<void()> count_compile = [] {};
   // Gets the shaders that failed, and the counts.
   v1::Publication& publication;
 };

@@ -8,6 +8,7 @@
 #include "cache/identity.h"
 #include "mesa/profile.h"
 #include "proto/protocol.h"
+#include "server/admin/references.h"
 #include "server/mesa/farm.h"
 #include "server/mesa/pipelines.h"
 #include "server/releases/chunks.h"
@@ -113,7 +114,28 @@ class Publisher {
     if (is_new()) return mesa_.captures().bequeath(title_, release_);
     // They change meanwhile, and these copies must not bring back one that has been dropped.
     erase_builds(release_, is_for_mesa);
-    return absl::OkStatus();
+    return for_each_chunk<internal::Shaders>(store_, release_.shaders(), [&](const auto& chunk) {
+      // The release keeps them already.
+      for (const v1::Shader& shader : chunk.shaders())
+        store_.uses().end_reservation(
+            row_name(cache::Table::kModules, title_, shader.module_sha256()));
+      return absl::OkStatus();
+    });
+  }
+
+  bool is_intact(ReleaseRecord release, const BuildRecord& build) const {
+    release.clear_builds();
+    *release.add_builds() = build;
+    return has_all_it_needs(store_, title_, release);
+  }
+
+  // Whether building it again could add nothing. Pipelines that failed are tried again.
+  bool has_full_edition(const v1::Target& target) const {
+    const absl::StatusOr<ReleaseRecord> stored = catalogue_.find_release(title_, release_.name());
+    const BuildRecord* const built = stored.ok() ? build_for(*stored, target) : nullptr;
+    return built != nullptr && built->summary().failures() == 0 &&
+           stored->pipelines().count() == release_.pipelines().count() &&
+           built->captured() == stored->captures().sent().count() && is_intact(*stored, *built);
   }
 
   bool is_new() const { return release_.published() == 0; }
@@ -171,14 +193,17 @@ class Publisher {
             .blobs = blobs_,
             .scheduler = scheduler_,
             .is_cancelled = stream_.is_cancelled,
+            .count_compile = stream_.count_compile,
             .publication = publication};
   }
 
   absl::Status build_own(const NamedTarget& named) {
     // The same compiler makes the same blobs, so building again heals a release that is damaged.
     const BuildRecord* const built = build_for(release_, named.target);
-    if (built && built->summary().edition().compiler() != cache::compiler_identity().view())
+    if (built && (built->summary().edition().compiler() != cache::compiler_identity().view() ||
+                  is_intact(release_, *built))) {
       return absl::OkStatus();
+    }
     v1::Publication repeated;
     absl::StatusOr<BuildRecord> build =
         build_edition(order_for(named, built ? repeated : publication_));
@@ -201,6 +226,7 @@ class Publisher {
   }
 
   absl::Status build_mesa(const NamedTarget& named) {
+    if (has_full_edition(named.target)) return absl::OkStatus();
     const int listed = publication_.failures_size();
     absl::StatusOr<BuildRecord> build = mesa_.build(order_for(named, publication_));
     if (!build.ok()) return build.status();

@@ -16,6 +16,7 @@ struct PublishStream {
   // False once the client has no more to say.
   std::function<bool(v1::PublishRequest&)> read;
   std::function<bool()> is_cancelled;
+  std::function<void()> count_compile;
 };
 
 absl::StatusOr<v1::Publication> publish(const PublishStream& stream, cache::Store& store,

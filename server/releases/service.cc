@@ -24,11 +24,11 @@ class ReleaseService final : public v1::Releases::Service {
       if (absl::Status status = call.spend_compiles(0); !status.ok()) return status;
       const PublishStream stream{
           .read = [&](v1::PublishRequest& request) { return call.read(*reader, request); },
-          .is_cancelled = [&] { return call.is_cancelled(); }};
+          .is_cancelled = [&] { return call.is_cancelled(); },
+          .count_compile = [&] { call.count_compiles(1); }};
       absl::Status status =
           respond(publish(stream, parts_.store, parts_.scheduler, parts_.catalogue, parts_.mesa),
                   *publication);
-      call.count_compiles(publication->compiled());
       if (status.ok() && !publication->has_release()) call.note("stopped by failures");
       return status;
     });
@@ -53,17 +53,17 @@ class ReleaseService final : public v1::Releases::Service {
     return parts_.calls.run(context, *request, [&](Call& call) {
       const auto releases = parts_.catalogue.list_releases(call.title());
       if (!releases.ok()) return releases.status();
-      for (const v1::Release& release : *releases) writer->Write(release);
+      for (const v1::Release& release : *releases) call.write(*writer, release);
       return absl::OkStatus();
     });
   }
 
   grpc::Status ListCosts(Context* context, const v1::ListCostsRequest* request,
                          ServerWriter<v1::Costs>* writer) override {
-    return parts_.calls.run(context, *request, [&](Call&) {
+    return parts_.calls.run(context, *request, [&](Call& call) {
       const auto build = parts_.catalogue.find_build(request->edition());
       if (!build.ok()) return build.status();
-      return for_each_chunk<v1::Costs>(parts_.store, build->costs(), sender_to(*writer));
+      return for_each_chunk<v1::Costs>(parts_.store, build->costs(), sender_to(call, *writer));
     });
   }
 
@@ -83,15 +83,15 @@ class ReleaseService final : public v1::Releases::Service {
 
   grpc::Status GetIndex(Context* context, const v1::GetIndexRequest* request,
                         ServerWriter<v1::IndexChanges>* writer) override {
-    return parts_.calls.run(context, *request, [&](Call&) {
-      return send_index(parts_.catalogue, *request, sender_to(*writer));
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      return send_index(parts_.catalogue, *request, sender_to(call, *writer));
     });
   }
 
   grpc::Status Download(Context* context, const v1::DownloadRequest* request,
                         ServerWriter<v1::Frames>* writer) override {
-    return parts_.calls.run(context, *request, [&](Call&) {
-      return send_blobs(parts_.catalogue, bundles_, *request, sender_to(*writer));
+    return parts_.calls.run(context, *request, [&](Call& call) {
+      return send_blobs(parts_.catalogue, bundles_, *request, sender_to(call, *writer));
     });
   }
 
