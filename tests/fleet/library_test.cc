@@ -340,10 +340,15 @@ TEST_F(Library, CountsOnceThroughADaemonThatGoesAndReturns) {
   EXPECT_TRUE(cache.find(request));
   EXPECT_TRUE(cache.find(request_for(first)));
   EXPECT_EQ(cache.report(kLongTimeout), KILN_OK);
+  // What was reported before a restart adds to what is reported after it.
+  daemon.stop();
+  daemon.start();
+  EXPECT_TRUE(open().find(request_for(first)));
   sync();
   const v1::Usage usage = activity_of(daemon).targets(0);
-  EXPECT_EQ(usage.hits(), 2);
+  EXPECT_EQ(usage.hits(), 3);
   EXPECT_EQ(usage.misses(), 2);
+  EXPECT_EQ(usage.recent(0).count(), 2);
 }
 
 TEST(OnDemand, GoesBeforeBulkWorkAndOnAfterTheDeadline) {

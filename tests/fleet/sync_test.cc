@@ -4,40 +4,13 @@
 
 #include "cache/key.h"
 #include "tests/fleet/farm.h"
+#include "tests/fleet/tampered_connection.h"
 
 namespace kiln::test {
 namespace {
 
 using Message = client::Connection::Message;
 using testing::HasSubstr;
-
-class TamperedConnection : public client::Connection {
- public:
-  using Tamper = std::function<absl::Status(Message&)>;
-
-  TamperedConnection(const std::string& server, Tamper tamper)
-      : real_(open(server).value()), tamper_(std::move(tamper)) {}
-
-  absl::Status call(Requests requests, Message& response,
-                    absl::FunctionRef<absl::Status()> take) override {
-    return real_->call(requests, response, [&] {
-      absl::Status status = tamper_(response);
-      status.Update(take());
-      return status;
-    });
-  }
-  absl::Status exchange(client::Method method, absl::FunctionRef<void(Send)> produce,
-                        absl::FunctionRef<void(v1::Result)> consume) override {
-    return real_->exchange(method, produce, consume);
-  }
-  absl::StatusOr<std::string> inspect(v1::InspectRequest request) override {
-    return real_->inspect(std::move(request));
-  }
-
- private:
-  const std::unique_ptr<Connection> real_;
-  const Tamper tamper_;
-};
 
 class Sync : public Farm {
  protected:

@@ -259,6 +259,31 @@ TEST_F(Upkeep, ABackupRestoresReleasesAndKeys) {
   EXPECT_EQ(daemon.kiln({"keys"}).out, keys);
 }
 
+TEST_F(Upkeep, ABackupRestoresTokensWithTheKeysAndNoRevocationIsUndone) {
+  const std::string token = files / "token";
+  const std::string id =
+      column(daemon.kiln({"token", "create", "fleet", "--role=read", "--json", "--out", token}),
+             "id")
+          .at(0);
+  const Arguments whoami = {"whoami", "--credentials", token};
+  ASSERT_THAT(daemon.kiln({"backup", files / "early"}), succeeds());
+  ASSERT_THAT(daemon.kiln({"token", "revoke", id}), succeeds());
+  ASSERT_THAT(daemon.kiln({"backup", files / "late"}), succeeds());
+
+  const Daemon heir;
+  EXPECT_THAT(heir.kiln({"restore", files / "early"}).out, HasSubstr("1 tokens"));
+  EXPECT_THAT(heir.kiln(whoami), succeeds());
+  for (const char* backup : {"late", "early"}) {
+    ASSERT_THAT(heir.kiln({"restore", files / backup}), succeeds());
+    EXPECT_THAT(heir.kiln(whoami), fails_with("revoked"));
+  }
+
+  const Daemon stranger;
+  ASSERT_THAT(stranger.kiln({"keys", "--add"}), succeeds());
+  ASSERT_THAT(stranger.kiln({"restore", files / "early"}), succeeds());
+  EXPECT_THAT(stranger.kiln(whoami), fails_with("not one of this kilnd's"));
+}
+
 TEST_F(Upkeep, BackupsAreNotForAPortThatAllUsersReach) {
   const Process kilnd(
       {built_program("kilnd"), "--data-dir", files / "data", "--listen", "127.0.0.1:0"});

@@ -7,9 +7,8 @@
 
 #include "cache/pack/pack_file.h"
 #include "client/connection.h"
-#include "tests/fleet/fossils.h"
+#include "tests/mesa_fleet/compute_capture.h"
 #include "tests/mesa_fleet/mesa_farm.h"
-#include "tests/support/glsl.h"
 
 namespace kiln::test {
 namespace {
@@ -21,28 +20,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using testing::SizeIs;
-
-// A capture with a compute pipeline for each number. `more` adds members to the last.
-std::string capture_of(const std::vector<int>& numbers, const std::string& more = "") {
-  std::string capture = archive_header() + entry(2, 1, "setLayouts", R"({"flags":0,"bindings":[
-                            {"descriptorType":7,"descriptorCount":1,"stageFlags":32,"binding":0}]})") +
-                        entry(3, 2, "pipelineLayouts", R"({"flags":0,"setLayouts":[@1]})");
-  for (const int number : numbers) {
-    capture += module_entry(100 + number, compile_glsl(Stage::kCompute,
-                                                       absl::StrFormat(R"(
-        #version 450
-        layout(binding = 0) buffer Data { uint value; };
-        void main() { value = value * 3 + %d; })",
-                                                                       number),
-                                                       {.target_env = "vulkan1.0"}));
-    capture += entry(7, 100 + number, "computePipelines",
-                     absl::StrFormat(R"({"flags":0,"layout":@2,
-        "basePipelineHandle":@0,"basePipelineIndex":0,
-        "stage":{"flags":0,"stage":32,"module":"%s","name":"main"}%s})",
-                                     hash_of(100 + number), number == numbers.back() ? more : ""));
-  }
-  return capture;
-}
 
 class Lavapipe : public testing::Test {
  protected:
@@ -87,6 +64,17 @@ class Lavapipe : public testing::Test {
       if (line["release"] == release) return line;
     }
     return nullptr;
+  }
+  // `root` is the one that the device has been told of.
+  absl::StatusOr<v1::IndexChanges> changes_since(const v1::Edition& held,
+                                                 const std::string& root = "") const {
+    v1::GetIndexRequest request;
+    request.mutable_edition()->set_release(held.release());
+    request.mutable_edition()->set_root(root);
+    *request.mutable_edition()->mutable_target() = held.target();
+    request.set_base(held.root());
+    request.set_base_rows(held.rows());
+    return client::Connection::open(daemon.address()).value()->ask<v1::IndexChanges>(request);
   }
   // This machine's profile, as if one field were otherwise.
   std::string profile_with(const std::string& field, const nlohmann::json& value) const {
@@ -178,21 +166,24 @@ TEST_F(Lavapipe, AGrownEditionCostsOnlyItsNewRows) {
     ASSERT_THAT(sender.sync(), succeeds());
   }
   const fs::path pack = files_ending(device.folder(), ".pack").at(0);
-  v1::GetIndexRequest request;
   const v1::Edition held = cache::PackFile::map(pack)->edition();
-  request.mutable_edition()->set_release("1");
-  *request.mutable_edition()->mutable_target() = held.target();
-  request.set_base(held.root());
-  request.set_base_rows(held.rows());
-  const auto connection = client::Connection::open(daemon.address());
-  const auto changes = (*connection)->ask<v1::IndexChanges>(request);
+  const v1::IndexChanges changes = changes_since(held).value();
   ASSERT_THAT(device.sync(), succeeds());
-  EXPECT_TRUE(changes->from_base());
-  EXPECT_EQ(changes->added().size() / sizeof(cache::Row),
+  EXPECT_TRUE(changes.from_base());
+  EXPECT_EQ(changes.added().size() / sizeof(cache::Row),
             cache::PackFile::map(pack)->edition().rows() - held.rows());
+  EXPECT_TRUE(absl::IsAborted(changes_since(held, held.root()).status()));
+}
 
-  request.mutable_edition()->set_root(held.root());
-  EXPECT_TRUE(absl::IsAborted((*connection)->ask<v1::IndexChanges>(request).status()));
+TEST_F(Lavapipe, PublishingAgainLeavesAGrownEditionAsItIs) {
+  ASSERT_THAT(publish("1", {1}, profile), succeeds());
+  ASSERT_THAT(device.sync(), succeeds());
+  const v1::Edition held =
+      cache::PackFile::map(files_ending(device.folder(), ".pack").at(0))->edition();
+  plays_warm(device, {2}, {"--capture"});
+  ASSERT_THAT(device.sync(), succeeds());
+  ASSERT_THAT(publish("1", {1}, profile), succeeds());
+  EXPECT_TRUE(changes_since(held)->from_base());
 }
 
 TEST_F(Lavapipe, AnAgentGetsAnEditionThatNobodyAskedFor) {

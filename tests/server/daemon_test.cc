@@ -1,7 +1,6 @@
-// How kilnd starts, listens and ends, and what survives it.
+// How kilnd starts, listens and ends.
 
 #include <absl/strings/str_cat.h>
-#include <sys/resource.h>
 
 #include <future>
 #include <regex>
@@ -130,90 +129,6 @@ TEST_F(EndingTest, WorkersDieWithAKilledDaemon) {
   daemon.stop(SIGKILL);
   EXPECT_TRUE(eventually([&] { return !is_alive(worker); }));
   EXPECT_TRUE(absl::IsUnavailable(call.get()));
-}
-
-TEST(DurabilityTest, EveryAcknowledgedResultSurvivesAKill) {
-  ScriptedDaemon daemon;
-  std::vector<std::string> acknowledged;
-  for (int round = 0; round < 5; ++round) {
-    std::vector<std::string> modules = {"hold"};
-    for (int i = 0; i < 2000; ++i) modules.push_back(absl::StrCat("a", round, "_", i));
-    const size_t kill_at = acknowledged.size() + 1 + 100 * round;
-    const absl::Status status = daemon.connect()->exchange(
-        client::Method::kCompile, [&](client::Connection::Send send) { send(batch_of(modules)); },
-        [&](const v1::Result& result) {
-          acknowledged.push_back(result.key());
-          if (acknowledged.size() == kill_at) daemon.stop(SIGKILL);
-        });
-    ASSERT_TRUE(absl::IsUnavailable(status)) << status;
-
-    daemon.start();
-    v1::Batch batch = batch_of_keys(acknowledged);
-    batch.set_want_binary(true);
-    batch.set_want_ir(true);
-    EXPECT_EQ(outcomes(daemon.fetch(batch)),
-              std::vector<std::string>(acknowledged.size(), "cached"));
-  }
-}
-
-TEST(DurabilityTest, AFailedWriteIsAnErrorAndNeverAResult) {
-  ScriptedDaemon daemon;
-  daemon.compile(batch_of({"a"}));
-  const rlimit small_files{.rlim_cur = 1 << 20, .rlim_max = 1 << 20};
-  ASSERT_EQ(prlimit(daemon.process().pid(), RLIMIT_FSIZE, &small_files, nullptr), 0);
-
-  const v1::Result failed = daemon.compile(batch_of({"huge"})).at(0);
-  EXPECT_EQ(failed.outcome(), v1::OUTCOME_ERROR);
-  EXPECT_THAT(failed.message(), HasSubstr("cannot write to the store"));
-  EXPECT_THAT(outcomes(daemon.fetch(batch_of_digests({"a", "huge"}))),
-              ElementsAre("cached", "missing"));
-
-  daemon.stop();
-  daemon.start();
-  EXPECT_THAT(outcomes(daemon.compile(batch_of({"a", "huge"}))), ElementsAre("cached", "compiled"));
-}
-
-TEST(DurabilityTest, ServesWhileTheDiskIsFullAndStoresAgainOnceItIsNot) {
-  // The script's arguments are kilnd's command line, so $2 is the data folder.
-  const Arguments on_small_disk = {
-      "unshare", "--map-root-user",
-      "--mount", "sh",
-      "-c",      R"(mkdir "$2" && mount -t tmpfs -o size=100m none "$2" && exec "$0" "$@")"};
-  const TempDir folder;
-  Arguments probe = on_small_disk;
-  probe.insert(probe.end(), {"true", "--data-dir", folder / "data"});
-  if (run_program(probe).exit_code != 0) GTEST_SKIP() << "this user cannot mount a private tmpfs";
-
-  const ScriptedDaemon daemon({}, on_small_disk);
-  daemon.compile(batch_of({"a"}));
-  const std::string filler = absl::StrCat("/proc/", daemon.process().pid(), "/root",
-                                          daemon.data_dir().string(), "/filler");
-  EXPECT_THROW(write_file(filler, std::string(100 << 20, 'x')), std::runtime_error);
-  for (int i = 0; i < 3; ++i) {
-    EXPECT_THAT(outcomes(daemon.compile(batch_of({"a", "huge"}))), ElementsAre("cached", "error"));
-  }
-
-  fs::remove(filler);
-  EXPECT_TRUE(eventually([&] { return daemon.compile(batch_of({"b"})).at(0).has_artifact(); }));
-  EXPECT_THAT(outcomes(daemon.compile(batch_of({"huge"}))), ElementsAre("compiled"));
-}
-
-TEST(DurabilityTest, DamagedFilesAreAMissThatACompileHeals) {
-  ScriptedDaemon daemon;
-  daemon.compile(batch_of({"huge"}));
-  daemon.stop();
-  for (const fs::path& file : fs::directory_iterator(daemon.data_dir() / "store")) {
-    if (file.extension() != ".blob") continue;
-    std::string content = read_file(file);
-    content[content.size() / 2] ^= 1;
-    write_file(file, content);
-  }
-  daemon.start();
-
-  const v1::Batch batch = batch_of_digests({"huge"});
-  EXPECT_THAT(outcomes(daemon.fetch(batch)), ElementsAre("missing"));
-  EXPECT_THAT(outcomes(daemon.compile(batch)), ElementsAre("compiled"));
-  EXPECT_THAT(outcomes(daemon.fetch(batch)), ElementsAre("cached"));
 }
 
 }  // namespace

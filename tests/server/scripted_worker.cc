@@ -12,11 +12,11 @@
 #include <csignal>
 #include <iostream>
 #include <list>
-#include <random>
 #include <thread>
 
 #include "cache/module_record.h"
 #include "server/worker/loop.h"
+#include "tests/server/scripted_code.h"
 
 namespace kiln::server {
 namespace {
@@ -42,13 +42,6 @@ constexpr size_t kMib = size_t{1} << 20;
   return frame.back();
 }
 
-std::string noise(size_t size) {
-  std::minstd_rand random(size);
-  std::string bytes(size, '\0');
-  for (char& byte : bytes) byte = static_cast<char>(random());
-  return bytes;
-}
-
 // Harmless things that the sandbox must deny.
 std::string try_system_calls() {
   const auto verdict = [](int result) {
@@ -63,7 +56,6 @@ std::string try_system_calls() {
 
 absl::StatusOr<std::string> act(const std::string& word) {
   if (word.starts_with("refuse")) return absl::UnimplementedError("no \xff" + word);
-  if (word.starts_with("huge")) return noise(9 * kMib);
   if (word.starts_with("system")) return try_system_calls();
   if (word.starts_with("crash")) std::abort();
   if (word.starts_with("hog")) hog_memory();
@@ -71,19 +63,21 @@ absl::StatusOr<std::string> act(const std::string& word) {
   if (word.starts_with("bottomless")) use_stack(1024);
   // Until the test sends SIGCONT, if it ever does.
   if (word.starts_with("hold")) std::raise(SIGSTOP);
-  return "code of " + word;
+  return test::scripted_code(word);
 }
 
 class ScriptedHandler : public RequestHandler {
  public:
   absl::StatusOr<WorkerReply> handle(const WorkerRequest& request) override {
+    modules_received_ += request.has_module() ? 1 : 0;
     if (request.has_module()) script_ = request.module().substr(0, request.module().find('#'));
     if (script_.starts_with("garbage")) return absl::InvalidArgumentError("this is garbage");
     if (request.action() == WorkerRequest::ACTION_DESCRIBE) return describe();
 
     const std::string& word = request.selection().entry();
     std::cerr << absl::StrCat("compiling ", word, " in ", getpid(), "\n");
-    const absl::StatusOr<std::string> binary = act(word);
+    const absl::StatusOr<std::string> binary =
+        word == "count" ? absl::StrCat(modules_received_) : act(word);
     if (!binary.ok()) return binary.status();
 
     WorkerReply reply;
@@ -110,6 +104,7 @@ class ScriptedHandler : public RequestHandler {
   }
 
   std::string script_;
+  int modules_received_ = 0;
 };
 
 }  // namespace
