@@ -1,7 +1,8 @@
 kiln_library(kiln_passes
   SOURCES assign_locations.cc code_motion.cc combine_atomics.cc demote_terminations.cc
           expand_copies.cc expand_indirect_refs.cc extract_constant_tables.cc flatten_ifs.cc
-          forward_memory.cc fuse_multiply_add.cc hoist_invariants.cc inline_calls.cc io_slots.cc
+          forward_memory.cc fuse_multiply_add.cc gather_scalar_factors.cc
+          hoist_invariants.cc inline_calls.cc io_slots.cc
           local_memory.cc long_integers.cc lower_derivatives.cc lower_divergent_handles.cc
           lower_doubles.cc lower_float_atomics.cc lower_float_division.cc lower_halves.cc
           lower_images.cc lower_int64.cc lower_integer_division.cc lower_integer_operations.cc

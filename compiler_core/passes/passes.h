@@ -111,6 +111,8 @@ struct ScalariseOptions {
 };
 // Splits vector arithmetic, params and results into scalars.
 bool scalarise(Shader& shader, ScalariseOptions options = {});
+// Turns (v s) t into v (s t), for a vector and scalars, where that need not be exact.
+bool gather_scalar_factors(Shader& shader);
 // Turns sums of products that need not be exact into ffma. Best with no dead code.
 bool fuse_multiply_add(Shader& shader);
 // Turns (A B) v into A (B v) where that is shorter and need not be exact. Needs scalarise and no

@@ -117,6 +117,7 @@ OptimiseOptions optimise_options(const Machine& machine) {
 void optimise(Pipeline& pipeline, const Machine& machine) {
   OptimiseOptions options = optimise_options(machine);
   options.scalarise = scalarise_options(pipeline, machine);
+  if (machine.optimises) KILN_PASS(pipeline, gather_scalar_factors);
   KILN_PASS(pipeline, scalarise, options.scalarise);
   if (machine.optimises) optimise_for_gpu(pipeline, options);
 }

@@ -90,6 +90,7 @@ OptimiseOptions optimise_options(const Machine& machine) {
 
 void optimise(Pipeline& pipeline, const Machine& machine) {
   require_supported_stage(pipeline.shader().launch.stage);
+  if (machine.optimises) KILN_PASS(pipeline, gather_scalar_factors);
   KILN_PASS(pipeline, scalarise, kKeepPairs);
   if (machine.optimises) optimise_for_gpu(pipeline, optimise_options(machine));
 }

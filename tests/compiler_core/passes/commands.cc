@@ -123,6 +123,7 @@ Pass pass_for(const std::string& command) {
   KILN_COMMAND(flatten_ifs, {options.number("max_cost")});
   KILN_COMMAND(forward_memory, {options.flag("robust")});
   KILN_COMMAND(fuse_multiply_add);
+  KILN_COMMAND(gather_scalar_factors);
   KILN_COMMAND(hoist_invariants);
   KILN_COMMAND(inline_calls);
   KILN_COMMAND(lower_divergent_handles);
