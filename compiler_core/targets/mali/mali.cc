@@ -42,6 +42,12 @@ class MaliBackEnd : public BackEnd {
     mali::optimise(pipeline, machine_of(settings));
   }
 
+  bool optimises_alike(const v1::CompileSettings& one,
+                       const v1::CompileSettings& other) const override {
+    return one.options().skip_optimisation() == other.options().skip_optimisation() &&
+           one.state().robust_access() == other.state().robust_access();
+  }
+
   void lower(passes::Pipeline& pipeline, const v1::CompileSettings& settings) override {
     mali::lower(pipeline, machine_of(settings));
   }
