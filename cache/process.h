@@ -21,9 +21,11 @@ struct Launch {
   int errors;
   // Default: the caller's.
   std::filesystem::path working_folder;
+  // Linux may share the cores evenly between sessions, so a priority counts only within one.
+  bool stays_in_session = false;
 };
 
-// The process gets a session of its own, so Ctrl-C in the caller's terminal does not reach it.
+// The process gets a group of its own, so Ctrl-C in the caller's terminal does not reach it.
 absl::StatusOr<pid_t> spawn(Launch launch);
 
 // As exec(3) takes its arguments: they point into the strings, and a null follows the last.

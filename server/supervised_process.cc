@@ -1,6 +1,7 @@
 #include "server/supervised_process.h"
 
 #include <absl/strings/str_cat.h>
+#include <sched.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,6 +9,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <utility>
 
@@ -28,6 +30,37 @@ uint64_t resident_mib(pid_t pid) {
   uint64_t resident_pages = 0;
   std::ifstream(absl::StrCat("/proc/", pid, "/statm")) >> mapped_pages >> resident_pages;
   return resident_pages * getpagesize() >> 20;
+}
+
+std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> threads;
+  std::error_code error;
+  for (std::filesystem::directory_iterator task(absl::StrCat("/proc/", pid, "/task"), error), end;
+       task != end; task.increment(error)) {
+    threads.push_back(std::stoi(task->path().filename()));
+  }
+  return threads;
+}
+
+// The first thread goes first, so that any which it starts after the listing inherit the policy.
+void give_idle_priority(pid_t pid) {
+  const sched_param none{};
+  if (sched_setscheduler(pid, SCHED_IDLE, &none) != 0)
+    spdlog::warn("worker {} keeps its priority: {}", pid, std::system_category().message(errno));
+  for (const pid_t thread : threads_of(pid)) sched_setscheduler(thread, SCHED_IDLE, &none);
+}
+
+// How long its threads have stood ready to run while others had the cores.
+std::chrono::nanoseconds time_in_line(pid_t pid) {
+  std::chrono::nanoseconds total{};
+  for (const pid_t thread : threads_of(pid)) {
+    int64_t running = 0;
+    int64_t waiting = 0;
+    std::ifstream(absl::StrCat("/proc/", pid, "/task/", thread, "/schedstat")) >> running >>
+        waiting;
+    total += std::chrono::nanoseconds(waiting);
+  }
+  return total;
 }
 
 absl::Status explain_death(int wait_status) {
@@ -52,15 +85,16 @@ absl::Status explain_death(int wait_status) {
 // would count what LLVM and the sanitizers only reserve.
 class Watch {
  public:
-  Watch(pid_t pid, const SupervisedProcess::Limits& limits, StillWanted still_wanted)
-      : pid_(pid), limits_(limits), still_wanted_(still_wanted) {}
+  Watch(pid_t pid, CpuPriority priority, const SupervisedProcess::Limits& limits,
+        StillWanted still_wanted)
+      : pid_(pid), priority_(priority), limits_(limits), still_wanted_(still_wanted) {}
 
   bool keep_waiting() {
     resident_mib_ = resident_mib(pid_);
     if (resident_mib_ > limits_.memory_mib) {
       verdict_ = absl::ResourceExhaustedError(
           absl::StrCat("the compile passed the memory limit of ", limits_.memory_mib, " MiB"));
-    } else if (Clock::now() - start_ > limits_.time) {
+    } else if (time_taken() > limits_.time) {
       verdict_ = absl::ResourceExhaustedError(
           absl::StrCat("the compile passed the time limit of ", limits_.time.count(), " s"));
     } else if (!still_wanted_()) {
@@ -74,11 +108,20 @@ class Watch {
   bool is_bloated() const { return resident_mib_ > limits_.memory_mib / 2; }
 
  private:
+  Clock::duration time_taken() {
+    if (priority_ == CpuPriority::kNormal) return Clock::now() - start_;
+    const std::chrono::nanoseconds in_line = time_in_line(pid_);
+    if (!first_time_in_line_) first_time_in_line_ = in_line;
+    return Clock::now() - start_ - (in_line - *first_time_in_line_);
+  }
+
   const pid_t pid_;
+  const CpuPriority priority_;
   const Clock::time_point start_ = Clock::now();
   const SupervisedProcess::Limits limits_;
   const StillWanted still_wanted_;
   uint64_t resident_mib_ = 0;
+  std::optional<std::chrono::nanoseconds> first_time_in_line_;
   absl::Status verdict_;
 };
 
@@ -94,12 +137,15 @@ absl::Status SupervisedProcess::start(std::vector<std::string> arguments, int ou
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
     setsockopt(socket_.number(), SOL_SOCKET, option, &kCheckInterval, sizeof kCheckInterval);
   }
-  const absl::StatusOr<pid_t> pid = cache::spawn({.arguments = std::move(arguments),
-                                                  .input = childs_end.number(),
-                                                  .output = output,
-                                                  .errors = output});
+  const absl::StatusOr<pid_t> pid =
+      cache::spawn({.arguments = std::move(arguments),
+                    .input = childs_end.number(),
+                    .output = output,
+                    .errors = output,
+                    .stays_in_session = priority_ == CpuPriority::kIdle});
   if (!pid.ok()) return pid.status();
   pid_ = *pid;
+  if (priority_ == CpuPriority::kIdle) give_idle_priority(*pid);
   spdlog::debug("started worker {}", *pid_);
   return absl::OkStatus();
 }
@@ -120,7 +166,7 @@ absl::Status SupervisedProcess::exchange(const google::protobuf::MessageLite* re
                                          google::protobuf::MessageLite& reply, const Limits& limits,
                                          StillWanted still_wanted) {
   const pid_t pid = *pid_;
-  Watch watch(pid, limits, still_wanted);
+  Watch watch(pid, priority_, limits, still_wanted);
   const auto keep_waiting = [&] { return watch.keep_waiting(); };
   if ((!request || send_message(socket_.number(), *request, keep_waiting)) &&
       receive_message(socket_.number(), reply, keep_waiting)) {

@@ -18,6 +18,10 @@ namespace kiln::server {
 
 using StillWanted = absl::FunctionRef<bool()>;
 
+// A process of idle priority runs only when no other wants its core. Its waits for one do not count
+// against its time limit.
+enum class CpuPriority : uint8_t { kNormal, kIdle };
+
 // For one thread at a time.
 class SupervisedProcess {
  public:
@@ -28,7 +32,7 @@ class SupervisedProcess {
 
   static constexpr std::chrono::seconds kStartTimeLimit{60};
 
-  SupervisedProcess() = default;
+  explicit SupervisedProcess(CpuPriority priority = CpuPriority::kNormal) : priority_(priority) {}
   SupervisedProcess(const SupervisedProcess&) = delete;
   ~SupervisedProcess() { stop(); }
 
@@ -50,6 +54,7 @@ class SupervisedProcess {
   // Returns the wait status.
   int reap();
 
+  const CpuPriority priority_;
   std::optional<pid_t> pid_;
   cache::Descriptor socket_;
 };

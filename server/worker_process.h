@@ -19,6 +19,7 @@ struct WorkerOptions {
   // For each request.
   std::chrono::duration<double> time_limit = std::chrono::seconds(60);
   uint64_t memory_limit_mib = 2048;
+  CpuPriority priority = CpuPriority::kNormal;
 };
 
 // For one thread, which must outlive the process: the kernel kills a worker whose starter is gone.
@@ -51,7 +52,7 @@ class WorkerProcess {
   std::optional<std::string> borrower_;
   // What its session called the last module that was sent.
   std::string module_name_;
-  SupervisedProcess process_;
+  SupervisedProcess process_{options_.priority};
 };
 
 // A run of requests about one module, which is sent only when the worker lacks it.

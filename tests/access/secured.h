@@ -24,7 +24,8 @@ class PortDaemon {
   PortDaemon(const std::filesystem::path& data_dir, const Arguments& flags,
              const std::string& host = "127.0.0.1")
       : process_(Arguments{built_program("kilnd"), "--data-dir", data_dir, "--workers", "1",
-                           "--listen", host + ":0", "--http", host + ":0"} +
+                           "--worker-priority", "normal", "--listen", host + ":0", "--http",
+                           host + ":0"} +
                  flags),
         address_(await("listening on (\\S+) with")),
         url_(await("serving HTTP on (\\S+)")) {}
