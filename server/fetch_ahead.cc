@@ -1,17 +1,18 @@
 #include "server/fetch_ahead.h"
 
 #include <algorithm>
-#include <deque>
-#include <future>
+#include <atomic>
+#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 namespace kiln::server {
 namespace {
 
-// Together they bound what one call holds, at 64 MiB.
-constexpr int kItemsInSlice = 256;
+// A usual slice fits a core's cache. Together they bound what one call holds, at 32 MiB.
+constexpr int kItemsInSlice = 128;
 constexpr uint64_t kMaxBytesAhead = uint64_t{64} << 10;
-constexpr uint32_t kMaxSlicesAhead = 4;
+constexpr uint32_t kMaxThreads = 4;
 constexpr size_t kMaxResultsAhead = 65536;
 
 std::vector<Results> fetch_slice(const cache::Store& store, const BatchHeader& batch,
@@ -71,21 +72,31 @@ void prefetch(const cache::Store& store, const BatchHeader& batch, const v1::Bat
 
 bool suits_fetch_ahead(const v1::Batch& message) {
   const auto is_key = [](const v1::Item& item) { return item.has_key() && !item.partial(); };
-  return message.items_size() >= kItemsInSlice && std::ranges::all_of(message.items(), is_key);
+  return message.items_size() > kItemsInSlice && std::ranges::all_of(message.items(), is_key);
 }
 
+// Each slice is written and freed by the thread that made it. Handing it to another would cost more
+// than the lookups, in cache misses and in malloc's slow paths.
 void fetch_ahead(const cache::Store& store, const BatchHeader& batch, const v1::Batch& message,
-                 absl::FunctionRef<void(const v1::Item&, Results)> reply) {
-  static const uint32_t width = std::min(std::thread::hardware_concurrency() + 1, kMaxSlicesAhead);
-  std::deque<std::future<std::vector<Results>>> ahead;
-  for (int started = 0, replied = 0; replied < message.items_size(); ahead.pop_front()) {
-    for (; started < message.items_size() && ahead.size() < width; started += kItemsInSlice) {
-      ahead.push_back(std::async(std::launch::async, fetch_slice, std::cref(store),
-                                 std::cref(batch), std::cref(message), started));
+                 absl::FunctionRef<void(int, std::vector<Results>)> reply) {
+  std::atomic<int> next = 0;
+  std::mutex mutex;
+  std::condition_variable moved_on;
+  int replied = 0;
+  const auto take_slices = [&]() noexcept {
+    for (int first = 0; (first = next.fetch_add(kItemsInSlice)) < message.items_size();) {
+      std::vector<Results> slice = fetch_slice(store, batch, message, first);
+      std::unique_lock lock(mutex);
+      moved_on.wait(lock, [&] { return replied == first; });
+      reply(first, std::move(slice));
+      replied += kItemsInSlice;
+      moved_on.notify_all();
     }
-    for (Results& results : ahead.front().get())
-      reply(message.items(replied++), std::move(results));
-  }
+  };
+  static const uint32_t threads = std::clamp(std::thread::hardware_concurrency(), 2U, kMaxThreads);
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < threads) helpers.emplace_back(take_slices);
+  take_slices();
 }
 
 }  // namespace kiln::server
