@@ -238,10 +238,11 @@ Found<std::string> Store::read_blob(std::string_view sha256) const {
 }
 
 Found<std::string> Store::serve_blob(const std::string& sha256) const {
-  if (std::optional<std::string> hot = hot_.find(sha256)) return *std::move(hot);
-  Found<std::string> blob = read_blob(sha256);
-  if (blob) hot_.add(sha256, *blob);
-  return blob;
+  return hot_.find_or_read(sha256, [&] { return read_blob(sha256); });
+}
+
+Found<std::string> Store::serve_frame(const std::string& sha256) const {
+  return hot_.find_or_read(sha256 + ".zst", [&] { return read_frame(sha256); });
 }
 
 Found<std::string> Store::read_frame(std::string_view sha256) const {

@@ -1,4 +1,4 @@
-// The store of modules and results, on RocksDB. docs/service.md gives its format.
+// The store of modules and results, on RocksDB. docs/formats.md gives its format.
 //
 // Every value is checked when it is read, and one that is damaged counts as absent. Any number of
 // threads may use a store at once; one process at a time may have it open. What a caller finds or
@@ -102,6 +102,7 @@ class Store {
   Found<std::string> serve_blob(const std::string& sha256) const;
   // As one zstd frame.
   Found<std::string> read_frame(std::string_view sha256) const;
+  Found<std::string> serve_frame(const std::string& sha256) const;
   // Whether this node has it intact. If so, it is kept as if the caller had written it.
   bool hold_blob(std::string_view sha256) const;
   // Copies those of the rows that this node lacks, many at a time, for a caller about to read them.

@@ -28,7 +28,9 @@ constexpr absl::Duration kSearchTime = absl::Seconds(2);
 class Pattern {
  public:
   explicit Pattern(const std::string& text)
-      : words_(absl::StrSplit(absl::AsciiStrToLower(text), ' ', absl::SkipEmpty())) {}
+      : words_(absl::StrSplit(absl::AsciiStrToLower(text), ' ', absl::SkipEmpty())),
+        may_be_digest_(words_.size() == 1 && words_[0].size() >= kLeastDigestDigits &&
+                       std::ranges::all_of(words_[0], absl::ascii_isxdigit)) {}
 
   bool empty() const { return words_.empty(); }
 
@@ -40,12 +42,13 @@ class Pattern {
 
   bool matches(const v1::Shader& shader) const {
     return matches(shader.label()) ||
-           (words_.size() == 1 && words_[0].size() >= kLeastDigestDigits &&
+           (may_be_digest_ &&
             absl::BytesToHexString(shader.module_sha256()).starts_with(words_[0]));
   }
 
  private:
   std::vector<std::string> words_;
+  bool may_be_digest_;
 };
 
 // One page of a build's shaders, costliest first, or of its failures.

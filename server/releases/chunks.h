@@ -87,7 +87,8 @@ template <typename List>
 absl::Status for_each_chunk(const cache::Store& store, const internal::Chunks& chunks,
                             absl::FunctionRef<absl::Status(const List&)> visit) {
   for (const std::string& digest : chunks.blobs()) {
-    List list;
+    google::protobuf::Arena arena;
+    List& list = *google::protobuf::Arena::CreateMessage<List>(&arena);
     absl::Status status = read_chunk(store, digest, list);
     if (status.ok()) status = visit(list);
     if (!status.ok()) return status;

@@ -102,7 +102,7 @@ class FrameSender {
     group_bytes_ = 0;
     if (!edition_.target().has_mesa()) {
       return for_each_blob(store_, rows, [&](const Row& row) {
-        const cache::Found<std::string> frame = store_.read_frame(row.blob.view());
+        const cache::Found<std::string> frame = store_.serve_frame(row.blob.bytes());
         return frame ? append(*frame) : frame.failure(damaged_release());
       });
     }
