@@ -1,4 +1,5 @@
-kiln_program(scripted_worker SOURCES scripted_worker.cc USES kiln_module_record kiln_worker_loop)
+kiln_program(scripted_worker SOURCES scripted_worker.cc
+  USES kiln_module_record kiln_small_blocks kiln_worker_loop)
 set_target_properties(scripted_worker
   PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 

@@ -29,10 +29,10 @@ constexpr size_t kMib = size_t{1} << 20;
 [[noreturn]] void hog_memory() {
   // Bounded, so that a broken limit fails a test and not the machine.
   std::list<std::string> hoard;
-  while (true) {
-    if (hoard.size() < 1024) hoard.emplace_back(kMib, 'x');
-    std::this_thread::yield();
-  }
+  // Blocks this small come from the worker's pool until that is used up.
+  constexpr size_t kBlockBytes = 4096;
+  while (hoard.size() < 1024 * kMib / kBlockBytes) hoard.emplace_back(kBlockBytes, 'x');
+  while (true) std::this_thread::yield();
 }
 
 [[gnu::noinline]] char use_stack(size_t mib) {
