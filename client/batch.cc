@@ -4,6 +4,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <mutex>
 #include <numeric>
 #include <utility>
@@ -193,6 +194,23 @@ std::vector<size_t> indices_of(std::span<const Input> inputs) {
   return indices;
 }
 
+// A large module that started last would keep one worker busy while the others stand idle.
+void put_large_files_first(std::span<const Input> inputs, std::vector<size_t>& indices) {
+  constexpr uintmax_t kTimesTheMean = 8;
+  std::vector<uintmax_t> sizes(inputs.size());
+  uintmax_t total = 0;
+  for (const size_t index : indices) {
+    std::error_code error;
+    const uintmax_t size = std::filesystem::file_size(inputs[index].path, error);
+    if (!error && !inputs[index].read) total += sizes[index] = size;
+  }
+  const auto rank = [&](size_t index) {
+    const bool is_large = sizes[index] * indices.size() > kTimesTheMean * total;
+    return std::pair(is_large ? total - sizes[index] : total, index);
+  };
+  std::ranges::sort(indices, {}, rank);
+}
+
 }  // namespace
 
 std::optional<Variant> variant_for(const Order& order, const Input& input) {
@@ -248,6 +266,7 @@ absl::Status compile_inputs(Connection& connection, const Order& order,
   for (const size_t index : std::exchange(missing, {})) {
     (uploaded.insert(first.digests()[index]).second ? uploads : others).push_back(index);
   }
+  put_large_files_first(inputs, uploads);
   if (status.ok()) status = ask(Payload::kContent, on_input, uploads);
   if (status.ok()) status = ask(Payload::kDigest, keep_misses, others);
   if (status.ok()) status = ask(Payload::kContent, on_input, missing);

@@ -1,9 +1,12 @@
 // Workers that misbehave, and the order in which work is done.
 
 #include <absl/strings/str_cat.h>
+#include <sched.h>
 
 #include <future>
+#include <set>
 
+#include "tests/server/scripted_code.h"
 #include "tests/server/scripted_daemon.h"
 
 namespace kiln::test {
@@ -100,6 +103,30 @@ TEST(WorkerTest, ReadsAModuleOnceForATitlesVariantsThatFollowEachOther) {
   EXPECT_EQ(received_by("other", "5"), "1");
 }
 
+std::set<int> policies_of_threads(pid_t pid) {
+  std::set<int> policies;
+  for (const auto& thread :
+       std::filesystem::directory_iterator(absl::StrCat("/proc/", pid, "/task")))
+    policies.insert(sched_getscheduler(std::stoi(thread.path().filename())));
+  return policies;
+}
+
+TEST(WorkerTest, OfIdlePrioritySharesTheDaemonsSessionAndStillHasATimeLimit) {
+  const ScriptedDaemon daemon({"--workers", "1", "--worker-priority", "idle", "--time-limit", "1"});
+  daemon.compile(batch_of({"a"}));
+  const pid_t worker = daemon.worker_of("a");
+  EXPECT_THAT(policies_of_threads(worker), ElementsAre(SCHED_IDLE));
+  EXPECT_EQ(getsid(worker), getsid(daemon.process().pid()));
+  EXPECT_EQ(getpgid(worker), worker);
+  EXPECT_THAT(outcomes(daemon.compile(batch_of({"hold"}))), ElementsAre("limit"));
+}
+
+TEST(WorkerTest, HasTheDaemonsPriorityBehindAUnixSocket) {
+  const ScriptedDaemon daemon;
+  daemon.compile(batch_of({"a"}));
+  EXPECT_THAT(policies_of_threads(daemon.worker_of("a")), ElementsAre(sched_getscheduler(0)));
+}
+
 TEST(WorkerTest, HasALargeStack) { EXPECT_EQ(binary_of(ScriptedDaemon(), "deep"), "code of deep"); }
 
 TEST(WorkerTest, IsDeniedFilesSocketsProgramsAndSignals) {
@@ -173,6 +200,42 @@ TEST(SchedulerTest, AWaitingDeviceGoesBeforeBulkWork) {
   bulk.get();
   device.get();
   EXPECT_THAT(daemon.compiles(), ElementsAre("hold", "device", "bulk1", "bulk2"));
+}
+
+TEST(SchedulerTest, TheCommandSendsUnusuallyLargeFilesFirst) {
+  const ScriptedDaemon daemon({"--workers", "1"});
+  const TempDir files;
+  Arguments command = {"compile", "--target", kTarget};
+  std::vector<std::string> order = {"largest", "large"};
+  const auto add = [&](const std::string& word, size_t bytes) {
+    command.push_back(files.write(word + ".spv", word + "#" + std::string(bytes, '.')));
+  };
+  for (size_t i = 0; i < 40; ++i) add(order.emplace_back(absl::StrCat("a", i)), i);
+  add("large", 4000);
+  add("largest", 5000);
+  ASSERT_EQ(daemon.kiln(command).exit_code, 0);
+  EXPECT_EQ(daemon.compiles(), order);
+}
+
+TEST(SchedulerTest, ALongListOfKeysIsAnsweredInOrderAndWhole) {
+  const ScriptedDaemon daemon;
+  const std::vector<std::string> words = {"a", "b", "huge"};
+  const auto compiled = daemon.compile(batch_of(words));
+  const auto word_of = [](size_t item) { return item % 300 == 299 ? 2 : item % 2; };
+  std::vector<std::string> keys(1000);
+  for (size_t i = 0; i < keys.size(); ++i) keys[i] = compiled.at(word_of(i)).key();
+  v1::Batch batch = batch_of_keys(keys);
+  batch.set_want_binary(true);
+
+  size_t next = 0;
+  const absl::Status status = daemon.connect()->exchange(
+      client::Method::kFetch, [&](client::Connection::Send send) { send(batch); },
+      [&](const v1::Result& result) {
+        EXPECT_EQ(result.item(), next);
+        EXPECT_TRUE(result.artifact().binary().content() == scripted_code(words[word_of(next++)]));
+      });
+  EXPECT_TRUE(status.ok());
+  EXPECT_EQ(next, keys.size());
 }
 
 TEST(SchedulerTest, AClientThatGoesCancelsItsWork) {
