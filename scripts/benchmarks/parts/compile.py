@@ -12,7 +12,7 @@ from benchmarks.compile_time import compare_time, finished_by_kiln, without
 from benchmarks.compiling import cold_batch
 from benchmarks.corpus import core_shaders
 from benchmarks.figures import Amount, Row, attempt, faster
-from benchmarks.setup import LLVMPIPE, Setup
+from benchmarks.setup import GPUS, LLVMPIPE, Setup
 
 SIBLINGS = ("intel-skl", "intel-tgl")
 SIBLINGS_GOAL = 6
@@ -31,6 +31,9 @@ def mesa_on_corpus(setup: Setup, target: str) -> mesa.Results:
     paths = core_shaders(setup, target)
     if target == LLVMPIPE:
         paths = paths[:: setup.choose(3, 1)]
+    elif not GPUS[target].compares_only_vertex_code:
+        # What its baseline lacks, Mesa refuses or never finishes.
+        paths = tuple(mesa.recorded(target, paths))
     recorded = too_slow_to_repeat(setup, target)
     results = mesa.compile_now(target, without(paths, set(recorded))) | recorded
     return {path: results[path] for path in paths if path in results}

@@ -1,7 +1,8 @@
 """A `Fetch` call for one binary while the compile queue is full, against one on an idle daemon.
 
 Calls are a millisecond apart, on one connection. The queue is filled by more commands than it has
-room for, each compiling the corpus for a title of its own. All share the machine's cores.
+room for, each compiling the corpus for a title of its own. All share the machine's cores. The goal
+is for a daemon on a port, as devices meet it. Behind a Unix socket, workers keep their priority.
 """
 
 import contextlib
@@ -9,8 +10,10 @@ import dataclasses
 import json
 import statistics
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from benchmarks import stores
 from benchmarks.corpus import as_lines, core_shaders
@@ -47,10 +50,10 @@ def full_queue(setup: Setup, daemon: Daemon) -> Iterator[None]:
             raise Failure("the queue did not stay full")
 
 
-def measure(setup: Setup) -> Iterator[Row]:
-    store = stores.fill(setup, setup.work / "latency", stores.sizes(setup)[1])
+def measure_daemon(setup: Setup, name: str, address: str | None, goal: int | None) -> Iterator[Row]:
+    store = stores.fill(setup, Path(tempfile.mkdtemp(dir=setup.work)), stores.sizes(setup)[1])
     calls = max(setup.scaled(setup.choose(CALLS, 3 * CALLS)), 100)
-    with store.daemon() as daemon:
+    with store.daemon(address=address) as daemon:
 
         def percentiles() -> list[float]:
             times = store.run("wait", daemon, store.count, calls).split()
@@ -61,8 +64,14 @@ def measure(setup: Setup) -> Iterator[Row]:
         idle = percentiles()
         with full_queue(setup, daemon):
             busy = percentiles()
-    for figure, rank, goal in (
-        ("A fetch with the queue full, 99th percentile", 99, 2),
-        ("… median", 50, None),
-    ):
-        yield multiple(figure, Amount(busy[rank], "µs"), Amount(idle[rank], "µs", "idle"), goal)
+
+    def row(figure: str, rank: int, most: int | None = None) -> Row:
+        return multiple(figure, Amount(busy[rank], "µs"), Amount(idle[rank], "µs", "idle"), most)
+
+    yield row(f"A fetch from {name} with the queue full, 99th percentile", 99, goal)
+    yield row("… median", 50)
+
+
+def measure(setup: Setup) -> Iterator[Row]:
+    yield from measure_daemon(setup, "a port", "127.0.0.1:0", 2)
+    yield from measure_daemon(setup, "a Unix socket", None, None)

@@ -2,6 +2,7 @@
 
 The peers copy the same pack as one file, and bring it to the disk. curl gets it from nginx, and its
 SHA-256 is then taken, as Kiln checks what it gets. rsync sends differences between two local files.
+Both servers have served the pack before.
 """
 
 import json
