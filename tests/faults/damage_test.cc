@@ -26,10 +26,18 @@ struct Victim {
 
 void PrintTo(const Victim& victim, std::ostream* out) { *out << victim.mark; }  // NOLINT(*-naming)
 
+// Those with any content, oldest first.
+std::vector<fs::path> store_files(const Daemon& daemon, const std::string& mark) {
+  std::set<fs::path> files;
+  for (const fs::path& file : fs::directory_iterator(daemon.data_dir() / "store")) {
+    if (absl::StrContains(file.filename().native(), mark) && !fs::is_empty(file))
+      files.insert(file);
+  }
+  return {files.begin(), files.end()};
+}
+
 class Damage : public Faults, public testing::WithParamInterface<Victim> {
  protected:
-  fs::path store() const { return daemon.data_dir() / "store"; }
-
   // Two of each of the tables and blob files, and a log that has the latest changes.
   void fill_and_kill() {
     for (const int signal : {SIGINT, SIGINT, SIGKILL}) {
@@ -40,13 +48,8 @@ class Damage : public Faults, public testing::WithParamInterface<Victim> {
   }
 
   std::string damage(Harm harm) {
-    std::set<fs::path> victims;
-    for (const fs::path& file : fs::directory_iterator(store())) {
-      if (absl::StrContains(file.filename().native(), GetParam().mark) && !fs::is_empty(file))
-        victims.insert(file);
-    }
-    const fs::path file =
-        std::vector(victims.begin(), victims.end()).at(campaign.below(victims.size()));
+    const std::vector<fs::path> victims = store_files(daemon, GetParam().mark);
+    const fs::path& file = victims.at(campaign.below(victims.size()));
     std::string bytes = read_file(file);
     const size_t place = campaign.below(bytes.size());
     if (harm == Harm::kLost) {
@@ -82,7 +85,7 @@ TEST_P(Damage, IsReportedNeverServedAndHealed) {
     daemon.start();
     expect_any_loss_reported();
 
-    // Even after a compaction has met the damage.
+    // A collection may fail for the damage, but writing must go on.
     daemon.kiln({"gc", "--budget", "1GB"});
     check(promises->compile(2));
 
@@ -100,13 +103,42 @@ INSTANTIATE_TEST_SUITE_P(
                     Victim{"Current", "CURRENT", true}, Victim{"TheWatermark", "watermark", true}),
     [](const auto& test) { return test.param.name; });
 
+TEST_F(Faults, AManifestThatEndsAfterAWholeRecordLosesNothing) {
+  const fs::path manifest = store_files(daemon, "MANIFEST").back();
+  const uint64_t size = fs::file_size(manifest);
+  change_everything();
+  daemon.stop();
+  fs::resize_file(manifest, size);
+  daemon.start();
+  EXPECT_THAT(daemon.kiln({"fsck", "--repair"}).out, HasSubstr("its manifest was damaged"));
+  expect_all_kept();
+}
+
+TEST_F(Faults, WritingGoesOnAfterACompactionHasMetDamage) {
+  check(promises->compile(400));
+  daemon.stop();
+  const fs::path table = store_files(daemon, ".sst").back();
+  std::string bytes = read_file(table);
+  bytes[bytes.size() / 2] ^= 1;
+  write_file(table, bytes);
+  // Each run leaves a table, and a few of those start a compaction.
+  for (int run = 0; run < 3; ++run) {
+    daemon.start();
+    check(promises->compile(2));
+    daemon.stop();
+  }
+  daemon.start();
+  EXPECT_TRUE(eventually([&] { return absl::StrContains(daemon.process().err(), "kiln fsck"); }));
+  change_everything();
+  EXPECT_THAT(daemon.kiln({"fsck", "--repair"}), succeeds());
+  EXPECT_EQ(promises->purge(), absl::OkStatus());
+}
+
 TEST_F(Faults, ADaemonStartsThoughItsFirstTokenCannotBeRead) {
   const std::string hash = files.write("hash", cache::Digest::of("secret").hex());
   ScriptedDaemon secured({"--first-token", hash});
   secured.stop();
-  for (const fs::path& file : fs::directory_iterator(secured.data_dir() / "store")) {
-    if (file.extension() == ".sst") fs::resize_file(file, 100);
-  }
+  for (const fs::path& file : store_files(secured, ".sst")) fs::resize_file(file, 100);
   secured.start();
   EXPECT_THAT(secured.kiln({"fsck", "--repair"}), succeeds());
 }
@@ -115,9 +147,7 @@ TEST_F(Faults, AChannelWhoseReleaseIsLostStopsNoPublish) {
   // Its record is long enough to lie in a blob file, and the channel's is not.
   check(promises->move_channel("stable", checked(promises->publish(2))));
   daemon.stop();
-  for (const fs::path& file : fs::directory_iterator(daemon.data_dir() / "store")) {
-    if (file.extension() == ".blob") fs::remove(file);
-  }
+  for (const fs::path& file : store_files(daemon, ".blob")) fs::remove(file);
   daemon.start();
   ASSERT_EQ(daemon.kiln({"releases", "--json"}).out, "");
   EXPECT_EQ(publish_words(daemon, "next", {"a"}), absl::OkStatus());
