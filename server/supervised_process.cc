@@ -1,14 +1,17 @@
 #include "server/supervised_process.h"
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_cat.h>
 #include <sched.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <ctime>
 #include <filesystem>
 #include <fstream>
 #include <utility>
@@ -50,17 +53,19 @@ void give_idle_priority(pid_t pid) {
   for (const pid_t thread : threads_of(pid)) sched_setscheduler(thread, SCHED_IDLE, &none);
 }
 
-// How long its threads have stood ready to run while others had the cores.
-std::chrono::nanoseconds time_in_line(pid_t pid) {
-  std::chrono::nanoseconds total{};
-  for (const pid_t thread : threads_of(pid)) {
-    int64_t running = 0;
-    int64_t waiting = 0;
-    std::ifstream(absl::StrCat("/proc/", pid, "/task/", thread, "/schedstat")) >> running >>
-        waiting;
-    total += std::chrono::nanoseconds(waiting);
-  }
-  return total;
+// Whether a thread of it is running, or waiting for a core.
+bool wants_core(pid_t pid) {
+  return std::ranges::any_of(threads_of(pid), [&](pid_t thread) {
+    const auto status = cache::read_file(absl::StrCat("/proc/", pid, "/task/", thread, "/status"));
+    return status.ok() && absl::StrContains(*status, "\nState:\tR");
+  });
+}
+
+Clock::duration cpu_time(pid_t pid) {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 absl::Status explain_death(int wait_status) {
@@ -108,20 +113,26 @@ class Watch {
   bool is_bloated() const { return resident_mib_ > limits_.memory_mib / 2; }
 
  private:
+  // While a process of idle priority wants a core, only the time that it gets one counts.
   Clock::duration time_taken() {
-    if (priority_ == CpuPriority::kNormal) return Clock::now() - start_;
-    const std::chrono::nanoseconds in_line = time_in_line(pid_);
-    if (!first_time_in_line_) first_time_in_line_ = in_line;
-    return Clock::now() - start_ - (in_line - *first_time_in_line_);
+    const Clock::time_point now = Clock::now();
+    Clock::duration step = now - std::exchange(last_check_, now);
+    if (priority_ == CpuPriority::kIdle) {
+      const Clock::duration used = cpu_time(pid_);
+      const Clock::duration before = std::exchange(last_cpu_time_, used).value_or(used);
+      if (wants_core(pid_)) step = used - before;
+    }
+    return taken_ += step;
   }
 
   const pid_t pid_;
   const CpuPriority priority_;
-  const Clock::time_point start_ = Clock::now();
   const SupervisedProcess::Limits limits_;
   const StillWanted still_wanted_;
   uint64_t resident_mib_ = 0;
-  std::optional<std::chrono::nanoseconds> first_time_in_line_;
+  Clock::time_point last_check_ = Clock::now();
+  std::optional<Clock::duration> last_cpu_time_;
+  Clock::duration taken_{};
   absl::Status verdict_;
 };
 
