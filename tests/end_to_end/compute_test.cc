@@ -41,6 +41,20 @@ TEST_P(ComputeTest, AddressesMayMixLanePatternsOfDifferentLengths) {
   EXPECT_EQ(result, tabulate(16, [](uint32_t i) { return i + i % 4; }));
 }
 
+TEST_P(ComputeTest, TheLaneNumberMayBeShiftedOrMaskedByAVariable) {
+  const CpuShader shader = compile(Stage::kCompute, R"(
+    #extension GL_KHR_shader_subgroup_basic : require
+    layout(local_size_x = 4) in;
+    layout(binding = 0) buffer Data { uint by; uint cells[]; };
+    void main() {
+      uint lane = gl_SubgroupInvocationID;
+      cells[lane] = 10 * (lane >> by) + (lane & by);
+    })");
+  Numbers data = {1, 0, 0, 0, 0};
+  shader.run({.resources = {buffer(0, data)}});
+  EXPECT_THAT(data, ElementsAre(1, 0, 1, 10, 11));
+}
+
 TEST_P(ComputeTest, ACounterGivesEachLaneItsTicketOrZeroIfOutOfRange) {
   const CpuShader shader = compile(Stage::kCompute, R"(
     layout(local_size_x = 20) in;

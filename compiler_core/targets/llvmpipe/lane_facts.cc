@@ -108,9 +108,11 @@ class LaneAnalysis {
   // The low or the high bits of the lane number.
   std::optional<LaneFacts> pattern_of_lane_bits(Value value) const {
     const Op op = function_.op(value);
-    if ((op != Op::kIand && op != Op::kUshr) || !is_lane(function_.operand(value, 0)))
+    if ((op != Op::kIand && op != Op::kUshr) || !is_lane(function_.operand(value, 0)) ||
+        !constant(value)) {
       return std::nullopt;
-    const uint64_t bits = constant(value).value_or(lanes_);
+    }
+    const uint64_t bits = *constant(value);
     if (op == Op::kUshr && bits < 5) return LaneFacts{.run = std::min(1U << bits, lanes_)};
     if (op == Op::kUshr || !std::has_single_bit(bits + 1) || bits >= lanes_) return std::nullopt;
     return LaneFacts{.run = static_cast<uint32_t>(bits + 1), .stride = 1, .repeats = true};
