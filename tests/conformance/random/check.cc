@@ -20,7 +20,6 @@ class Checker {
  public:
   Checker(const Program& program, uint32_t lanes) : scenario_(program.scenario), lanes_(lanes) {
     expected_ = interpret(program.shader);
-    after_pass("generate", program.shader);
   }
 
   void after_pass(std::string_view pass, const ir::Shader& shader) {
@@ -76,11 +75,15 @@ class Checker {
 }  // namespace
 
 absl::Status check(const Program& program, const Target& target,
-                   const v1::CompileSettings& settings) {
+                   const v1::CompileSettings& settings, Depth depth) {
   const auto work = [&] {
     Checker checker(program, target.lanes_of(settings));
+    const auto after_pass = [&](std::string_view pass, const ir::Shader& shader) {
+      if (depth == Depth::kEachPass) checker.after_pass(pass, shader);
+    };
     ir::Shader shader = program.shader;
-    passes::Pipeline pipeline(shader, std::bind_front(&Checker::after_pass, &checker));
+    after_pass("generate", shader);
+    passes::Pipeline pipeline(shader, after_pass);
     passes::preprocess(pipeline);
     target.back_end->optimise(pipeline, settings);
     target.back_end->lower(pipeline, settings);

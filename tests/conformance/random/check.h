@@ -28,10 +28,17 @@ struct Target {
 // By a preset's name. Unavailable, with the reason, where this machine cannot run its code.
 absl::StatusOr<Target> find_target(std::string_view name);
 
-// After each pass, the IR must verify, survive its text and binary forms, and (until it is masked)
-// give the program's results. So must the binary. The error names the first step that fails, and
-// holds the IR that went into it and came out. Runs in a process of its own.
+enum class Depth : uint8_t {
+  // The binary must give the program's results.
+  kBinary,
+  // Also, after each pass the IR must verify, survive its text and binary forms, and (until it is
+  // masked) give those results. It takes several times as long.
+  kEachPass,
+};
+
+// The error names the first step that fails, and holds the IR that went into it and came out. Runs
+// in a process of its own.
 absl::Status check(const Program& program, const Target& target,
-                   const v1::CompileSettings& settings);
+                   const v1::CompileSettings& settings, Depth depth = Depth::kEachPass);
 
 }  // namespace kiln::conformance::random

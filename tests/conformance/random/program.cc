@@ -289,14 +289,19 @@ void turn_into_vertex_shader(Program& program) {
   program.shader.launch = {.stage = Stage::kVertex, .push_bytes = program.shader.launch.push_bytes};
 }
 
+uint32_t count_statements(Plan& plan, uint64_t seed, Length length) {
+  if (length == Length::kShort) return plan.dice.below(4);
+  // Back ends have other ways with long functions.
+  return seed % kSeedsPerLongProgram == 0 ? 150 : 4 + plan.dice.below(24);
+}
+
 }  // namespace
 
-Program generate(uint64_t seed, Features features) {
+Program generate(uint64_t seed, Features features, Length length) {
   Plan plan(seed, features);
   for (uint64_t count = plan.dice.below(3); count > 0; --count) add_callee(plan);
-  // Back ends have other ways with long functions.
-  const uint32_t statements = seed % kSeedsPerLongProgram == 0 ? 150 : 4 + plan.dice.below(24);
-  plan.program.shader.add(FunctionWriter(plan, {}, statements).write_entry());
+  plan.program.shader.add(
+      FunctionWriter(plan, {}, count_statements(plan, seed, length)).write_entry());
   if (plan.is_vertex) turn_into_vertex_shader(plan.program);
   return std::move(plan.program);
 }

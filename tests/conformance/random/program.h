@@ -35,7 +35,9 @@ struct Features {
   bool vertex_programs = false;
 };
 
+enum class Length : uint8_t { kAny, kShort };
+
 // A seed gives the same program on every machine. Its accesses need robust_access.
-Program generate(uint64_t seed, Features features = {});
+Program generate(uint64_t seed, Features features = {}, Length length = Length::kAny);
 
 }  // namespace kiln::conformance::random

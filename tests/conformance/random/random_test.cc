@@ -41,8 +41,8 @@ class RandomProgramsOn : public testing::TestWithParam<std::string> {
     target_ = *std::move(found);
   }
 
-  absl::Status check_seed(uint64_t seed) const {
-    return check(generate(seed, target_.features), target_, target_.settings_for(seed));
+  absl::Status check_seed(uint64_t seed, Depth depth = Depth::kEachPass) const {
+    return check(generate(seed, target_.features), target_, target_.settings_for(seed), depth);
   }
 
   Target target_;
@@ -59,13 +59,14 @@ TEST_P(RandomProgramsOn, AgreeWithTheInterpreter) {
 
 TEST_P(RandomProgramsOn, FailIfTheBinaryDoesNothing) {
   target_.run = [](std::string_view, const Scenario& scenario) { return Outcome{scenario.memory}; };
-  EXPECT_THAT(std::string(check_seed(1).message()), HasSubstr("in the binary: byte"));
+  for (const Depth depth : {Depth::kBinary, Depth::kEachPass})
+    EXPECT_THAT(std::string(check_seed(1, depth).message()), HasSubstr("in the binary: byte"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Targets, RandomProgramsOn,
                          testing::Values("llvmpipe-x86-64-v3", "llvmpipe-x86-64-v4",
-                                         "llvmpipe-aarch64", "mali-g610", "mali-g52", "intel-hsw",
-                                         "intel-skl", "intel-tgl"),
+                                         "llvmpipe-aarch64", "mali-g610", "mali-g57", "mali-g52",
+                                         "intel-hsw", "intel-skl", "intel-tgl"),
                          [](const auto& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, '-', '_');

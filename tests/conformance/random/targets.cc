@@ -64,6 +64,8 @@ Target gpu_target(const v1::Target& preset) {
 absl::StatusOr<Target> find_target(std::string_view name) {
   if (const auto executor = make_target_executor(name); !executor.ok()) return executor.status();
   const v1::Target preset = find_preset(name).value();
+  if (name.starts_with("opencl"))
+    return absl::InvalidArgumentError("random programs are shaders, and this target takes kernels");
   if (!preset.has_cpu()) return gpu_target(preset);
   const bool is_native = exec::host_supports(static_cast<exec::CpuIsa>(preset.cpu().isa()));
   return Target{
