@@ -25,7 +25,7 @@ from support import ROOT, Failure, positive
 PARTS = {
     name: importlib.import_module(f"benchmarks.parts.{name}")
     for name in """command compile size materials growth workers latency fetch sync dashboard
-        access library run opencl stock_mesa cluster""".split()
+        access library run images opencl stock_mesa cluster""".split()
 }
 # Without --full, a part that takes this long has hung.
 MOST_SECONDS = 400

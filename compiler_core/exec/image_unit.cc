@@ -4,128 +4,182 @@
 #include "compiler_core/exec/image_unit.h"
 
 #include "compiler_core/exec/atomic.h"
-#include "compiler_core/exec/image_lanes.h"
+#include "compiler_core/exec/cpu_isa.h"
 #include "compiler_core/exec/sample.h"
 
 namespace kiln::exec {
 namespace {
 
-// Empty if there is no such texel.
-std::span<std::byte> texel_of(const ImageLanes& group, uint32_t lane) {
-  const Texture& texture = group.texture;
-  const uint32_t level_number = group.word(ImageSource::kLod, lane);
-  if (level_number >= texture.levels().size()) return {};
-  const Texture::Level& level = texture.levels()[level_number];
+KILN_BEGIN_INLINED
 
-  const bool is_cube = group.access.dim == ImageDim::kCube;
-  const uint32_t axes = is_cube ? 2 : dimension_count(group.access.dim);
-  Position at = {};
-  for (uint32_t axis = 0; axis < axes; ++axis) {
-    at[axis] = static_cast<int32_t>(group.word(ImageSource::kCoord, lane, axis) +
-                                    group.word(ImageSource::kOffset, lane, axis));
-    if (at[axis] < 0 || at[axis] >= level.extent[axis]) return {};
+// Runs the operations that name a texel by its whole coordinates.
+template <size_t N>
+class DirectAccess {
+ public:
+  explicit DirectAccess(const ImageLanes<N>& lanes)
+      : lanes_(lanes),
+        format_(lanes.texture.format()),
+        exists_(is_below(lanes.integers(ImageSource::kLod), lanes.texture.levels().size())),
+        level_(lanes.texture, lanes.integers(ImageSource::kLod) & exists_) {}
+
+  void run() {
+    const ImageOp op = lanes_.access().op;
+    if (op == ImageOp::kSize) return query_size();
+    locate();
+    if (op == ImageOp::kWrite) return write();
+    if (op == ImageOp::kAtomic) return update_atomically();
+    read();
   }
-  const uint32_t layer =
-      is_cube || group.access.arrayed ? group.word(ImageSource::kCoord, lane, axes) : 0;
-  const uint32_t sample = group.word(ImageSource::kSample, lane);
-  if (layer >= texture.layers() || sample >= texture.samples()) return {};
-  return {texture.address(level, layer, at, sample), texture.format().bytes};
-}
 
-void read(const ImageLanes& group, uint32_t lane) {
-  const FormatInfo& format = group.texture.format();
-  const std::span<std::byte> bytes = texel_of(group, lane);
-  const Texel texel =
-      bytes.empty() ? with_default_channels(format, {}) : decode_texel(format, bytes.data());
-  if (format.is_wide()) {
-    group.set_result(lane, std::to_array<uint32_t>({texel[0], texel[1], 0, 0, 0, 0, 1, 0}));
-  } else {
-    group.set_result(lane, texel);
+ private:
+  static Mask<N> is_below(Ints<N> values, auto limit) {
+    return values >= 0 && values < Ints<N>(limit);
   }
-}
 
-void write(const ImageLanes& group, uint32_t lane) {
-  const std::span<std::byte> bytes = texel_of(group, lane);
-  if (bytes.empty()) return;
-  Texel texel;
-  for (uint32_t row = 0; row < texel.size(); ++row) {
-    texel[row] = group.word(ImageSource::kData, lane, row);
-  }
-  encode_texel(group.texture.format(), texel, bytes.data());
-}
-
-void update_atomically(const ImageLanes& group, uint32_t lane) {
-  const auto operand = [&](ImageSource source) {
-    const uint64_t high = group.texture.format().is_wide() ? group.word(source, lane, 1) : 0;
-    return high << 32U | group.word(source, lane);
-  };
-  const uint64_t old = apply_atomic(
-      {group.access.atomic, operand(ImageSource::kData), operand(ImageSource::kComparator)},
-      texel_of(group, lane));
-  group.set_result(lane, std::bit_cast<std::array<uint32_t, 2>>(old));
-}
-
-void query_size(const ImageLanes& group, uint32_t lane) {
-  const Texture& texture = group.texture;
-  const uint32_t level = group.word(ImageSource::kLod, lane);
-  const bool is_cube = group.access.dim == ImageDim::kCube;
-  const uint32_t axes = is_cube ? 2 : dimension_count(group.access.dim);
-  Texel size = {};
-  if (level < texture.levels().size()) {
-    std::copy_n(texture.levels()[level].extent.begin(), axes, size.begin());
-    size[axes] = texture.layers() / (is_cube ? kCubeFaces : 1);
-  }
-  group.set_result(lane, size);
-}
-
-void run_group(const ImageLanes& group, const Sampler& sampler) {
-  const auto for_each_lane = [&](auto&& run) {
-    for (const uint32_t lane : group.lanes) run(group, lane);
-  };
-  const auto answer = [&](size_t value) {
-    for (const uint32_t lane : group.lanes) {
-      group.set_result(lane, std::array{static_cast<uint32_t>(value)});
+  void locate() {
+    const uint32_t axes = lanes_.axes();
+    const bool has_layer = lanes_.is_cube() || lanes_.access().arrayed;
+    const Ints<N> layer = has_layer ? lanes_.integers(ImageSource::kCoord, axes) : Ints<N>(0);
+    const Ints<N> sample = lanes_.integers(ImageSource::kSample);
+    exists_ &= lanes_.active & is_below(layer, lanes_.texture.layers()) &
+               is_below(sample, lanes_.texture.samples());
+    indices_ = level_.of_layer(layer) + same_bits<uint32_t>(sample);
+    for (uint32_t axis = 0; axis < axes; ++axis) {
+      const Ints<N> at = same_bits<int32_t>(lanes_.words(ImageSource::kCoord, axis) +
+                                            lanes_.words(ImageSource::kOffset, axis));
+      exists_ &= is_below(at, level_.extent(axis));
+      indices_ += level_.along(axis, at);
     }
-  };
+    indices_ &= same_bits<uint32_t>(exists_);
+  }
+
+  void read() const {
+    Texels<N> stored;
+    level_.load(indices_, stored);
+    // In every format, zero bits are zero.
+    for (size_t word = 0; 4 * word < format_.bytes; ++word)
+      stored[word] &= same_bits<uint32_t>(exists_);
+    const Texels<N> texels = decode_texels(format_, stored);
+    if (format_.is_wide()) {
+      lanes_.set_results(std::array<Words<N>, 8>{texels[0], texels[1], 0, 0, 0, 0, 1, 0});
+    } else {
+      lanes_.set_results(texels);
+    }
+  }
+
+  void write() const {
+    const auto data = [&](uint32_t row) { return lanes_.words(ImageSource::kData, row); };
+    level_.store(indices_, encode_texels<N>(format_, {data(0), data(1), data(2), data(3)}),
+                 lanes_of<N>(exists_));
+  }
+
+  void update_atomically() const {
+    std::array<Words<N>, 2> olds = {};
+    for (const uint32_t lane : lanes_of<N>(exists_)) {
+      const auto operand = [&](ImageSource source) {
+        const uint64_t high = format_.is_wide() ? lanes_.words(source, 1)[lane] : 0;
+        return high << 32U | lanes_.words(source)[lane];
+      };
+      const uint64_t old = apply_atomic(
+          {lanes_.access().atomic, operand(ImageSource::kData), operand(ImageSource::kComparator)},
+          level_.bytes(indices_, lane));
+      olds[0][lane] = static_cast<uint32_t>(old);
+      olds[1][lane] = old >> 32U;
+    }
+    lanes_.set_results(olds);
+  }
+
+  void query_size() const {
+    const uint32_t axes = lanes_.axes();
+    const uint32_t layers = lanes_.texture.layers() / (lanes_.is_cube() ? kCubeFaces : 1);
+    Texels<N> size = {};
+    for (uint32_t axis = 0; axis < axes; ++axis)
+      size[axis] = same_bits<uint32_t>(level_.extent(axis) & exists_);
+    size[axes] = layers & same_bits<uint32_t>(exists_);
+    lanes_.set_results(size);
+  }
+
+  const ImageLanes<N>& lanes_;
+  const FormatInfo& format_;
+  // The level, and once it is located, the texel of an active lane.
+  Mask<N> exists_;
+  const LevelLanes<N> level_;
+  Words<N> indices_;
+};
+
+template <size_t N>
+void run_group(const ImageLanes<N>& lanes) {
   // Every texel is resident, so whichever row holds the residency code is zero.
-  if (group.texture.is_null() || group.access.sparse) {
-    for (const uint32_t lane : group.lanes) {
-      group.set_result(lane, std::array<uint32_t, ImageOperands::kResultRows>{});
-    }
-  }
-  if (group.texture.is_null()) return;
+  if (lanes.texture.is_null() || lanes.access().sparse)
+    lanes.set_results(std::array<Words<N>, ImageOperands::kResultRows>{});
+  if (lanes.texture.is_null()) return;
 
-  switch (group.access.op) {
+  switch (lanes.access().op) {
     case ImageOp::kSample:
     case ImageOp::kGather:
-    case ImageOp::kQueryLod: return run_sampling(group, sampler);
+    case ImageOp::kQueryLod: return Sampling<N>(lanes).run();
     case ImageOp::kFetch:
-    case ImageOp::kRead: return for_each_lane(read);
-    case ImageOp::kWrite: return for_each_lane(write);
-    case ImageOp::kAtomic: return for_each_lane(update_atomically);
-    case ImageOp::kSize: return for_each_lane(query_size);
-    case ImageOp::kLevels: return answer(group.texture.levels().size());
-    case ImageOp::kSamples: return answer(group.texture.samples());
+    case ImageOp::kRead:
+    case ImageOp::kWrite:
+    case ImageOp::kAtomic:
+    case ImageOp::kSize: return DirectAccess<N>(lanes).run();
+    case ImageOp::kLevels: return lanes.set_result(0, lanes.texture.levels().size(), lanes.active);
+    case ImageOp::kSamples: return lanes.set_result(0, lanes.texture.samples(), lanes.active);
   }
 }
+
+template <size_t N>
+void run_by(ImageAccess access, const DescriptorTable& descriptors, uint32_t active,
+            ImageOperands& operands) {
+  for (uint32_t first = 0; active != 0; first += N, active >>= N) {
+    const OperandLanes<N> lanes(access, operands, first);
+    const Words<N> images = lanes.words(ImageSource::kImage);
+    const Words<N> samplers =
+        access.has(ImageSource::kSampler) ? lanes.words(ImageSource::kSampler) : images;
+    for (Mask<N> left = mask_of<N>(LaneSet(active)); any<N>(left);) {
+      const uint32_t leader = lanes_of<N>(left).first();
+      const uint32_t image = images[leader];
+      const uint32_t sampler = samplers[leader];
+      const Mask<N> alike = left & (images == image) & (samplers == sampler);
+      run_group<N>(
+          {lanes, alike, descriptors.texture(image), descriptors[sampler].resource->sampler});
+      left &= ~alike;
+    }
+  }
+}
+
+KILN_END_INLINED
+
+[[gnu::noinline]] void run_on_any_cpu(ImageAccess access, const DescriptorTable& descriptors,
+                                      uint32_t active, ImageOperands& operands) {
+  run_by<8>(access, descriptors, active, operands);
+}
+
+#ifdef __x86_64__
+[[gnu::target("arch=x86-64-v3")]] void run_on_v3(ImageAccess access,
+                                                 const DescriptorTable& descriptors,
+                                                 uint32_t active, ImageOperands& operands) {
+  run_by<8>(access, descriptors, active, operands);
+}
+
+[[gnu::target("arch=x86-64-v4"), clang::min_vector_width(512)]] void run_on_v4(
+    ImageAccess access, const DescriptorTable& descriptors, uint32_t active,
+    ImageOperands& operands) {
+  run_by<16>(access, descriptors, active, operands);
+}
+#endif
 
 }  // namespace
 
+// Every CPU gives the same bits, as each step is rounded as IEEE 754 says.
 void run_image_access(ImageAccess access, const DescriptorTable& descriptors, uint32_t active,
                       ImageOperands& operands) {
-  const Row& images = operands.rows[ImageOperands::first_row(ImageSource::kImage)];
-  const Row& samplers = access.has(ImageSource::kSampler)
-                            ? operands.rows[ImageOperands::first_row(ImageSource::kSampler)]
-                            : images;
-  for (LaneSet left(active); !left.empty();) {
-    const uint32_t image = images[left.first()];
-    const uint32_t sampler = samplers[left.first()];
-    const LaneSet alike = left.where(
-        [&](uint32_t lane) { return images[lane] == image && samplers[lane] == sampler; });
-    run_group({access, alike, descriptors.texture(image), operands},
-              descriptors[sampler].resource->sampler);
-    left = left - alike;
-  }
+#ifdef __x86_64__
+  if (active > 0xff && host_supports(CpuIsa::kX86V4))
+    return run_on_v4(access, descriptors, active, operands);
+  if (host_supports(CpuIsa::kX86V3)) return run_on_v3(access, descriptors, active, operands);
+#endif
+  run_on_any_cpu(access, descriptors, active, operands);
 }
 
 }  // namespace kiln::exec

@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -24,10 +23,15 @@ inline uint32_t encode_small_float(float value, uint32_t mantissa_bits) {
   const uint32_t infinity = 31U << mantissa_bits;
   if (std::isnan(value)) return infinity | 1U << (mantissa_bits - 1);
   if (value >= 0x1p16F) return infinity;
-  const int exponent = std::ilogb(std::max(value, 0x1p-14F));
-  const float steps = std::nearbyint(std::ldexp(value, static_cast<int>(mantissa_bits) - exponent));
-  // The leading one of `steps` carries into the exponent.
-  return (static_cast<uint32_t>(exponent + 14) << mantissa_bits) + static_cast<uint32_t>(steps);
+  if (value < 0x1p-14F) {
+    // The last place of this number is that of a subnormal, so the sum does the rounding.
+    const auto carrier = std::bit_cast<float>((127 + 9 - mantissa_bits) << 23);
+    return std::bit_cast<uint32_t>(value + carrier) - std::bit_cast<uint32_t>(carrier);
+  }
+  const uint32_t dropped = 23 - mantissa_bits;
+  const uint32_t rebiased = std::bit_cast<uint32_t>(value) - ((127 - 15) << 23);
+  // A mantissa that rounds up carries into the exponent.
+  return (rebiased + (1U << (dropped - 1)) - 1 + (rebiased >> dropped & 1U)) >> dropped;
 }
 
 inline float decode_half(uint32_t bits) {

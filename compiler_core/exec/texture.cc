@@ -9,7 +9,8 @@
 namespace kiln::exec {
 namespace {
 
-constexpr uint64_t kMaxLevelBytes = uint64_t{1} << 36;
+// The image unit counts them in 32 bits.
+constexpr uint64_t kMaxLevelTexels = uint64_t{1} << 32;
 
 void check_dimensions(const Image& image) {
   for (const uint32_t count :
@@ -29,13 +30,14 @@ void check_dimensions(const Image& image) {
 
 uint64_t level_bytes(const Image& image, uint32_t level) {
   const Position extent = level_extent(image, level);
-  uint64_t bytes = format_info(image.format).bytes;
+  uint64_t texels = 1;
   for (const uint64_t factor : std::initializer_list<int64_t>{extent[0], extent[1], extent[2],
                                                               image.layers, image.samples}) {
-    bytes *= factor;
-    if (bytes > kMaxLevelBytes) refuse_over_limit("an image is larger than 64 GiB");
+    texels *= factor;
+    if (texels > kMaxLevelTexels)
+      refuse_over_limit("an image has more than 2^32 texels in a level");
   }
-  return bytes;
+  return texels * format_info(image.format).bytes;
 }
 
 }  // namespace

@@ -3,9 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <bit>
+#include <cmath>
 #include <numeric>
 #include <random>
 
+#include "compiler_core/exec/lane_set.h"
 #include "compiler_core/support/refusal.h"
 
 namespace kiln::exec {
@@ -175,7 +177,7 @@ TEST(ImageUnitRobustness, NothingTakesItOutsideTheImage) {
   constexpr auto kWords = std::to_array<uint32_t>(
       {0, 1, 1, 2, ~0U, 0x7fffffff, 0x80000000, 0x7f800000, 0xff800000, 0x3f800000, 0xbf000000});
   constexpr size_t kWall = 4096;
-  ImageOperands operands;
+  ImageOperands operands = {};
   for (int round = 0; round < 20000; ++round) {
     Resource resource;
     resource.image = {all_formats()[below(all_formats().size())].format,
@@ -205,6 +207,67 @@ TEST(ImageUnitRobustness, NothingTakesItOutsideTheImage) {
     ASSERT_EQ(memory, before);
     if (access.op <= ImageOp::kRead) ASSERT_EQ(operands.rows[ImageOperands::kResultRow][0], 0);
   }
+}
+
+// A lone lane among the first eight also takes narrower vectors, where the CPU has both.
+TEST(ImageUnitProperty, EachLaneGetsWhatItWouldAlone) {
+  std::mt19937 random(2);
+  const auto below = [&](size_t count) { return static_cast<uint32_t>(random() % count); };
+  std::uniform_real_distribution<float> real(-1.5F, 2.5F);
+  for (int round = 0; round < 2000; ++round) {
+    const uint32_t side = 4 + below(4);
+    Resource resource{.image = {all_formats()[below(all_formats().size())].format, side, side,
+                                1 + below(2), kCubeFaces, 3}};
+    std::vector<std::byte> memory(image_bytes(resource.image));
+    // Without these bits, no float is a NaN, whose sign might vary.
+    std::ranges::generate(memory, [&] { return static_cast<std::byte>(below(256) & 0x33U); });
+    resource.image.data = memory;
+    resource.sampler.mag_filter = static_cast<Filter>(below(2));
+    resource.sampler.address.fill(static_cast<AddressMode>(below(5)));
+    const Job job = job_of(resource);
+    const DescriptorTable table(kBindings, job);
+
+    ImageAccess access{static_cast<ImageOp>(below(3)), static_cast<ImageDim>(below(4))};
+    for (const ImageSource source : {kImage, kCoord, below(2) == 0 ? kLod : kImage})
+      access.sources |= 1U << index_of(source);
+    ImageOperands together = {};
+    for (Row& row : std::span(together.rows).first(ImageOperands::kResultRow)) {
+      std::ranges::generate(row, [&] {
+        return access.op == ImageOp::kFetch ? below(5) : std::bit_cast<uint32_t>(real(random));
+      });
+    }
+    std::ranges::generate(together.rows[ImageOperands::first_row(kImage)],
+                          [&] { return std::min(below(8), 1U); });
+    ImageOperands alone = together;
+    const uint32_t active = random();
+    run_image_access(access, table, active, together);
+    for (const uint32_t lane : LaneSet(active)) run_image_access(access, table, 1U << lane, alone);
+    ASSERT_EQ(together.rows, alone.rows) << "round " << round;
+  }
+}
+
+TEST_F(ImageUnit, FindsTheLevelOfAnyGradient) {
+  make({.width = 64, .height = 64, .levels = 7});
+  set(kCoord, {0, 0});
+  set(kGradY, {0, 0});
+  const auto level_of = [&](float texels) {
+    set(kGradX, {texels / 64, 0});
+    return run(ImageOp::kQueryLod)[1];
+  };
+  for (int step = -300; step < 300; ++step) {
+    const float texels = std::pow(1.037F, static_cast<float>(step));
+    ASSERT_NEAR(level_of(texels), std::log2(texels), 4e-6) << texels;
+  }
+  EXPECT_EQ(level_of(8), 3);
+  EXPECT_EQ(level_of(0), -INFINITY);
+  EXPECT_EQ(level_of(INFINITY), INFINITY);
+}
+
+TEST(Images, HaveAtMostSoManyTexelsInALevel) {
+  Image image{.format = format_named("R16_UNORM"), .width = 1U << 16U, .height = 1U << 16U};
+  EXPECT_EQ(image_bytes(image), uint64_t{1} << 33U);
+  image.layers = 2;
+  EXPECT_THROW(image_bytes(image), Refusal);
 }
 
 TEST(Descriptors, FindEachBindingsResources) {

@@ -51,7 +51,7 @@ class ImageRequest {
   const SurfaceState& surface_;
   const ImageView view_;
   exec::ImageAccess access_;
-  exec::ImageOperands operands_;
+  exec::ImageOperands operands_ = {};
 };
 
 }  // namespace kiln::intel::simulator

@@ -32,7 +32,7 @@ std::array<float, 3> cube_direction(uint32_t s_and_face, uint32_t t) {
   for (size_t i = 0; i < on_face.size(); ++i) {
     std::array<int32_t, 3> unit = {};
     unit[i] = 1;
-    const std::array<int32_t, 3> axis = exec::from_face(s_and_face >> 29U, unit);
+    const std::array<int32_t, 3> axis = exec::from_face<int32_t>(s_and_face >> 29U, unit);
     for (size_t j = 0; j < axis.size(); ++j)
       direction[j] += on_face[i] * static_cast<float>(axis[j]);
   }
@@ -241,7 +241,7 @@ class Request {
   const Instruction& instruction_ = message_.instruction;
   exec::ImageAccess access_;
   uint32_t taken_ = 0;
-  exec::ImageOperands operands_;
+  exec::ImageOperands operands_ = {};
 };
 
 void run_request(Warp& warp, const Step& step) {
