@@ -24,8 +24,8 @@ from support import ROOT, Failure, positive
 # The command's is first, as the peak of memory that it measures cannot be under this script's.
 PARTS = {
     name: importlib.import_module(f"benchmarks.parts.{name}")
-    for name in """command compile size materials growth workers latency fetch sync dashboard
-        access library run images opencl stock_mesa cluster""".split()
+    for name in """command compile size materials run images opencl workers latency fetch library
+        growth stock_mesa sync dashboard access cluster""".split()
 }
 # Without --full, a part that takes this long has hung.
 MOST_SECONDS = 400
