@@ -29,6 +29,8 @@ chmod 1777 "$reports"
 options=log_path=$reports/report:log_exe_name=1
 export ASAN_OPTIONS=$options TSAN_OPTIONS=$options UBSAN_OPTIONS=$options:print_stacktrace=1
 
+# The tsan preset adds options: see tests/sanitizers/own_accesses.cc. It also lets a forked child
+# start threads, as Vulkan drivers do when `kiln` examines them.
 status=0
 ctest --preset "$preset" --parallel "$(nproc)" --no-tests=error --label-regex service "${@:2}" ||
   status=1
