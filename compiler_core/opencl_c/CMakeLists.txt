@@ -16,7 +16,7 @@ llvm_map_components_to_libnames(llvm_libraries SPIRVCodeGen SPIRVDesc SPIRVInfo 
 
 kiln_library(kiln_opencl_c
   SOURCES back_end_faults.cc back_end_state.cc base_header.cc build.cc built_in_call.cc clang.cc
-    compile.cc conversions.cc kernel_info.cc mend.cc simplify.cc synchronisation.cc
+    compile.cc conversions.cc growth.cc kernel_info.cc mend.cc simplify.cc synchronisation.cc
   USES kiln_service_proto absl::statusor
   HIDES kiln_opencl_options kiln_spirv_link absl::flat_hash_map absl::strings ${clang_libraries}
     ${llvm_libraries})

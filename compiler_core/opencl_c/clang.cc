@@ -1,9 +1,10 @@
-// The only file that knows Clang.
+// Runs Clang on one source, with its files in memory.
 
 #include <clang/Basic/DiagnosticOptions.h>
 #include <clang/CodeGen/ModuleBuilder.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
+#include <clang/Frontend/MultiplexConsumer.h>
 #include <clang/Frontend/TextDiagnosticPrinter.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Support/VirtualFileSystem.h>
@@ -13,6 +14,7 @@
 
 #include "compiler_core/exec/opencl_features.h"
 #include "compiler_core/opencl_c/compile.h"
+#include "compiler_core/opencl_c/growth.h"
 #include "compiler_core/support/refusal.h"
 
 namespace kiln::opencl_c {
@@ -27,6 +29,12 @@ using File = v1::Program::File;
 
 constexpr const char* kBaseHeaderPath = "/<built-in>/opencl-c-base.h";
 constexpr const char* kDefaultSourcePath = "program.cl";
+
+// Beyond the size of the program itself.
+constexpr Expansion kMostExpansion{.steps = 1U << 23, .bytes = 64U << 20};
+// Parsing is far slower than preprocessing. So once a source has grown this much, it is first
+// preprocessed alone, to find quickly whether it passes the limit.
+constexpr Expansion kUsualExpansion{.steps = 1U << 18, .bytes = 4U << 20};
 
 constexpr const char* kFixedArguments[] = {
     "-triple", "spirv64-unknown-unknown", "-x", "cl", "-nostdsysteminc", "-nobuiltininc",
@@ -137,28 +145,6 @@ class Diagnostics final : public clang::TextDiagnosticPrinter {
   std::string first_error_;
 };
 
-// Clang's own action for this would bring in all of LLVM's optimisers.
-class GenerateModule final : public clang::ASTFrontendAction {
- public:
-  explicit GenerateModule(llvm::LLVMContext& context) : context_(context) {}
-
-  std::unique_ptr<llvm::Module> take() { return std::move(module_); }
-
- private:
-  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang,
-                                                        llvm::StringRef /*path*/) override {
-    auto generator = clang::CreateLLVMCodeGen(clang, "program", context_);
-    generator_ = generator.get();
-    return generator;
-  }
-
-  void EndSourceFileAction() override { module_ = generator_->ReleaseModule(); }
-
-  llvm::LLVMContext& context_;
-  clang::CodeGenerator* generator_ = nullptr;
-  std::unique_ptr<llvm::Module> module_;
-};
-
 void configure(clang::CompilerInstance& clang, const Unit& unit, Diagnostics& diagnostics) {
   const std::vector<std::string> arguments = make_arguments(unit);
   std::vector<const char*> pointers(arguments.size());
@@ -173,6 +159,75 @@ void configure(clang::CompilerInstance& clang, const Unit& unit, Diagnostics& di
   clang.createDiagnostics(&diagnostics, /*ShouldOwnClient=*/false);
 }
 
+void run_action(clang::FrontendAction& action, const Unit& unit, Diagnostics& diagnostics) {
+  auto instance = std::make_unique<clang::CompilerInstance>();
+  clang::CompilerInstance& clang = *instance;
+  configure(clang, unit, diagnostics);
+  if (!clang.createTarget() || !action.BeginSourceFile(clang, clang.getFrontendOpts().Inputs[0]))
+    return;
+  // A refusal is thrown past Clang's own clean-up, and leaves it unfit to be destroyed.
+  clang::CompilerInstance* const running = instance.release();
+  llvm::consumeError(action.Execute());
+  instance.reset(running);
+  action.EndSourceFile();
+}
+
+class Preprocess final : public clang::PreprocessorFrontendAction {
+ public:
+  explicit Preprocess(size_t own_bytes) : own_bytes_(own_bytes) {}
+
+ private:
+  void ExecuteAction() override {
+    clang::Preprocessor& preprocessor = getCompilerInstance().getPreprocessor();
+    const Expansion most{kMostExpansion.steps + own_bytes_, kMostExpansion.bytes + own_bytes_};
+    watch_expansion(preprocessor, most, [] {
+      refuse_over_limit("macros and includes add over " + std::to_string(kMostExpansion.steps) +
+                        " tokens or " + std::to_string(kMostExpansion.bytes >> 20) +
+                        " MiB to the source");
+    });
+    preprocessor.EnterMainSourceFile();
+    preprocessor.LexTokensUntilEOF();
+  }
+
+  const size_t own_bytes_;
+};
+
+void check_expansion(const Unit& unit) {
+  std::string unread;
+  llvm::raw_string_ostream stream(unread);
+  clang::DiagnosticOptions style;
+  Diagnostics diagnostics(stream, style);
+  Preprocess action(unit.program.ByteSizeLong());
+  run_action(action, unit, diagnostics);
+}
+
+// Clang's own action for this would bring in all of LLVM's optimisers.
+class GenerateModule final : public clang::ASTFrontendAction {
+ public:
+  GenerateModule(const Unit& unit, llvm::LLVMContext& context) : unit_(unit), context_(context) {}
+
+  std::unique_ptr<llvm::Module> take() { return std::move(module_); }
+
+ private:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& clang,
+                                                        llvm::StringRef /*path*/) override {
+    watch_expansion(clang.getPreprocessor(), kUsualExpansion, [this] { check_expansion(unit_); });
+    auto generator = clang::CreateLLVMCodeGen(clang, "program", context_);
+    generator_ = generator.get();
+    std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+    consumers.push_back(make_struct_checker());
+    consumers.push_back(std::move(generator));
+    return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
+  }
+
+  void EndSourceFileAction() override { module_ = generator_->ReleaseModule(); }
+
+  const Unit& unit_;
+  llvm::LLVMContext& context_;
+  clang::CodeGenerator* generator_ = nullptr;
+  std::unique_ptr<llvm::Module> module_;
+};
+
 }  // namespace
 
 std::unique_ptr<llvm::Module> run_clang(const Unit& unit, llvm::LLVMContext& context,
@@ -181,18 +236,8 @@ std::unique_ptr<llvm::Module> run_clang(const Unit& unit, llvm::LLVMContext& con
   clang::DiagnosticOptions style;
   style.ShowOptionNames = true;
   Diagnostics diagnostics(stream, style);
-  auto instance = std::make_unique<clang::CompilerInstance>();
-  clang::CompilerInstance& clang = *instance;
-  configure(clang, unit, diagnostics);
-
-  GenerateModule action(context);
-  if (clang.createTarget() && action.BeginSourceFile(clang, clang.getFrontendOpts().Inputs[0])) {
-    // A fatal error is thrown past Clang's own clean-up, and leaves it unfit to be destroyed.
-    clang::CompilerInstance* const running = instance.release();
-    llvm::consumeError(action.Execute());
-    instance.reset(running);
-    action.EndSourceFile();
-  }
+  GenerateModule action(unit, context);
+  run_action(action, unit, diagnostics);
   // One message may quote a line of any length.
   if (log.size() > kMaxLogBytes) log.replace(kMaxLogBytes, std::string::npos, "...\n");
   if (!diagnostics.first_error().empty()) refuse_invalid(diagnostics.first_error());

@@ -15,7 +15,9 @@
 
 #include <algorithm>
 
+#include "compiler_core/ir/shader.h"
 #include "compiler_core/opencl_c/compile.h"
+#include "compiler_core/spirv/limits.h"
 #include "compiler_core/support/refusal.h"
 
 namespace kiln::opencl_c {
@@ -31,33 +33,48 @@ void run(llvm::Module& module, std::initializer_list<llvm::Pass*> passes) {
   manager.run(module);
 }
 
+// What a function would be with all its calls inlined.
+struct Inlined {
+  // Saturates just past the limit.
+  uint64_t size = 0;
+  uint32_t depth = 0;
+};
+
 class InlinedSizes {
  public:
-  // Saturates just past the limit. Refuses recursion, which OpenCL C forbids.
-  uint64_t of(const llvm::Function& function) {
-    constexpr uint64_t kTooLarge = kMaxInlinedInstructions + 1;
+  // Refuses recursion, which OpenCL C forbids.
+  Inlined of(const llvm::Function& function) {
     const auto [known, is_new] = sizes_.try_emplace(&function);
     if (!is_new && !known->second)
       refuse_invalid("the function '" + function.getName().str() + "' is recursive");
     if (known->second) return *known->second;
-    uint64_t size = 0;
+    Inlined whole{.size = function.getInstructionCount()};
     for (const llvm::Instruction& instruction : llvm::instructions(function)) {
       const auto* call = llvm::dyn_cast<llvm::CallInst>(&instruction);
-      size += 1 + (call && call->getCalledFunction() ? of(*call->getCalledFunction()) : 0);
+      if (!call || !call->getCalledFunction()) continue;
+      const Inlined callee = of(*call->getCalledFunction());
+      whole.size = std::min(whole.size + callee.size, ir::kMaxInstructions + 1);
+      whole.depth = std::max(whole.depth, callee.depth + 1);
     }
-    return sizes_[&function].emplace(std::min(size, kTooLarge));
+    if (whole.depth > spirv::kMaxCallDepth)
+      refuse_over_limit("calls nest more than " + std::to_string(spirv::kMaxCallDepth) + " deep");
+    return sizes_[&function].emplace(whole);
   }
 
  private:
   // Unset while it is being measured.
-  llvm::DenseMap<const llvm::Function*, std::optional<uint64_t>> sizes_;
+  llvm::DenseMap<const llvm::Function*, std::optional<Inlined>> sizes_;
 };
 
 void inline_calls(llvm::Module& module, Exports exports) {
   InlinedSizes sizes;
   for (llvm::Function& function : module) {
-    if (function.isDeclaration() || function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL) {
-      continue;
+    if (function.isDeclaration()) continue;
+    const uint64_t size = sizes.of(function).size;
+    if (function.getCallingConv() == llvm::CallingConv::SPIR_KERNEL) {
+      if (size <= ir::kMaxInstructions) continue;
+      refuse_over_limit("inlining gives over " + std::to_string(ir::kMaxInstructions) +
+                        " instructions");
     }
     // By C's rules an inline function has its real definition elsewhere, but programs have none.
     if (exports == Exports::kKernels || function.hasAvailableExternallyLinkage()) {
@@ -66,7 +83,7 @@ void inline_calls(llvm::Module& module, Exports exports) {
     function.removeFnAttr(llvm::Attribute::OptimizeNone);
     function.removeFnAttr(llvm::Attribute::NoInline);
     function.removeFnAttr(llvm::Attribute::AlwaysInline);
-    if (sizes.of(function) <= kMaxInlinedInstructions || function.hasOneUse()) {
+    if (size <= kMaxInlinedInstructions || function.hasOneUse()) {
       function.addFnAttr(llvm::Attribute::AlwaysInline);
     }
   }

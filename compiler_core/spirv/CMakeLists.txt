@@ -14,7 +14,8 @@ kiln_library(kiln_spirv_module
     normalise/repair_layouts.cc
     normalise/repair_memory.cc normalise/repair_requirements.cc normalise/write.cc
     validate/call_depth.cc validate/dominance.cc validate/flow_graph.cc
-    validate/loose_booleans.cc validate/shortcut.cc validate/structure.cc validate/validate.cc
+    validate/loose_booleans.cc validate/shortcut.cc validate/sizes.cc validate/structure.cc
+    validate/validate.cc
   USES absl::statusor
   HIDES absl::strings absl::flat_hash_map absl::flat_hash_set PkgConfig::SpirvTools)
 target_include_directories(kiln_spirv_module PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

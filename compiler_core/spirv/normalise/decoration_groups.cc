@@ -2,6 +2,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "compiler_core/spirv/limits.h"
 #include "compiler_core/spirv/normalise/steps.h"
 #include "compiler_core/support/refusal.h"
 
@@ -30,10 +31,16 @@ void expand_decoration_groups(Draft& draft) {
     return is_group(target);
   });
 
+  size_t copies = 0;
   for (const Place use : std::exchange(draft.sections.group_decorations, {})) {
     const Id group = draft[use].id(1);
     if (!is_group(group)) refuse_invalid(draft.describe(group) + " is not a decoration group");
     const size_t target_words = draft[use].op() == OpGroupMemberDecorate ? 2 : 1;
+    copies += (draft[use].size() - 2) / target_words * groups[group].size();
+    if (copies > kMaxGroupedDecorations) {
+      refuse_over_limit("groups stand for more than " + std::to_string(kMaxGroupedDecorations) +
+                        " decorations");
+    }
     for (size_t i = 2; i < draft[use].size(); i += target_words) {
       for (const Place decoration : groups[group]) {
         const std::span<const uint32_t> target = draft[use].words().subspan(i, target_words);

@@ -14,15 +14,9 @@ using enum spv::Op;
 using Kind = Type::Kind;
 using spv::Decoration;
 
-constexpr uint32_t kMaxDepth = 256;
-
 uint64_t capped(uint64_t count) { return std::min(count, Type::kHuge); }
 
 void include_part(Type& whole, const Type& part) {
-  whole.depth = std::max(whole.depth, part.depth + 1);
-  if (whole.depth > kMaxDepth) {
-    refuse_over_limit("types nest more than " + std::to_string(kMaxDepth) + " deep");
-  }
   whole.has_matrix |= part.has_matrix;
   whole.has_opaque |= part.has_opaque;
   whole.has_ref |= part.has_ref;

@@ -75,7 +75,6 @@ struct Type {
   ImageTraits image;
 
   uint64_t leaves = 0;
-  uint32_t depth = 0;
   bool has_matrix = false;
   bool has_opaque = false;
   // Whether it holds a pointer to a variable, which only a parameter can carry.

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "compiler_core/spirv/limits.h"
 #include "compiler_core/spirv/normalise/steps.h"
 #include "compiler_core/spirv/validate/flow_graph.h"
+#include "compiler_core/support/refusal.h"
 
 namespace kiln::spirv {
 namespace {
@@ -26,6 +28,12 @@ bool is_proven(const Draft& draft, const Places& function) {
   return graph && graph->blocks().size() > 1 &&
          (may_be_unstructured || proves_structure(draft, *graph)) &&
          proves_dominance(draft, *graph);
+}
+
+void check_blocks(const Draft& draft, const Places& function) {
+  if (draft.blocks_of(function).size() <= kMaxUnprovenBlocks) return;
+  refuse_over_limit("a function with dead blocks or faulty control flow has over " +
+                    std::to_string(kMaxUnprovenBlocks) + " blocks");
 }
 
 void copy(const Draft& draft, std::span<const Place> places, std::vector<uint32_t>& words) {
@@ -62,6 +70,7 @@ std::optional<std::vector<uint32_t>> hide_proven_control_flow(const Module& modu
     if (is_proven(draft, function)) {
       copy_as_unreachable(draft, function, words);
     } else {
+      check_blocks(draft, function);
       copy(draft, function, words);
     }
   }

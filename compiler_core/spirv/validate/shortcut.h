@@ -15,6 +15,7 @@
 namespace kiln::spirv {
 
 // Words that are valid only if the module is. Nothing if it is short or nothing is proven.
+// Refuses control flow that is past a limit.
 std::optional<std::vector<uint32_t>> hide_proven_control_flow(const Module& module);
 
 }  // namespace kiln::spirv

@@ -15,6 +15,7 @@
 #include "compiler_core/spirv/validate/call_depth.h"
 #include "compiler_core/spirv/validate/loose_booleans.h"
 #include "compiler_core/spirv/validate/shortcut.h"
+#include "compiler_core/spirv/validate/sizes.h"
 #include "compiler_core/support/status.h"
 
 namespace kiln::spirv {
@@ -107,6 +108,7 @@ void judge(const Module& module) {
 absl::Status validate(const Module& module) {
   return catch_refusal([&] {
     check_call_depth(module);
+    check_sizes(module);
     const std::optional<Module> stand_in = hide_loose_booleans(module);
     judge(stand_in ? *stand_in : module);
   });

@@ -1,6 +1,7 @@
 // What Clang sees, what it reports, and what its modules carry.
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/substitute.h>
 
 #include <algorithm>
 
@@ -147,6 +148,38 @@ TEST(Build, NamesWhatSpirvCannotHold) {
   EXPECT_THAT(failure("global void* global self = &self;"), HasSubstr("'self' leads back"));
   EXPECT_THAT(failure("global int x; global long at = (long)&x;"),
               HasSubstr("'at' turns an address"));
+}
+
+// `first`, and then `level` for each number from 1 on, which is $0. $1 is the number before it.
+std::string with_levels(std::string first, const char* level, int count) {
+  for (int i = 1; i <= count; ++i) absl::SubstituteAndAppend(&first, level, i, i - 1);
+  return first;
+}
+
+TEST(Build, RefusesSourceThatGrowsPastALimit) {
+  const char* const doubled_macro = "#define M$0 M$1 M$1\n";
+  const std::string function = "void f0(global int* p) { ++*p; }";
+  const std::pair<std::string, const char*> cases[] = {
+      {with_levels("#define M0\n", doubled_macro, 40) + "M40", "tokens"},
+      {with_levels("#define D(x) x x\n", "D(", 40) + ";" + std::string(40, ')'), "tokens"},
+      {with_levels("#define C(x) x##x\n#define D(x) C(x)\n", "D(", 40) + "a" + std::string(40, ')'),
+       "tokens"},
+      {with_levels("struct s0 { int a; };", "struct s$0 { struct s$1 a, b[2]; };", 40), "members"},
+      {with_levels("struct s0 { int a; };", "struct s$0 { struct s$1 a; };", 300), "types nest"},
+      {with_levels(function, "void f$0(global int* p) { f$1(p); }", 600), "calls nest"},
+      {with_levels(function, "void f$0(global int* p) { f$1(p); f$1(p); }", 40) +
+           "kernel void k(global int* p) { f40(p); }",
+       "inlining"}};
+  for (const auto& [source, cause] : cases) {
+    std::string log;
+    const absl::Status status = build(program_of({source}), log).status();
+    EXPECT_TRUE(absl::IsResourceExhausted(status)) << status;
+    EXPECT_THAT(status.ToString(), HasSubstr(cause));
+  }
+  // Large enough to be measured first.
+  EXPECT_EQ(
+      failure_of(program_of({with_levels("#define M0\n", doubled_macro, 18) + "M18 " + kScale})),
+      "");
 }
 
 TEST(Build, ReportsAFatalErrorOfLlvmAndGoesOn) {

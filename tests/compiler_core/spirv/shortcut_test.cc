@@ -29,7 +29,10 @@ Module every_kind_of_construct() {
         switch (v[5]) {
           case 1: if (v[6] == 1) break; v[7] += 1; continue;
           case 2: case 3: do { if (v[8] == 1) return; } while (v[9]-- > 0); break;
+          case 4: if (v[14] == 1) v[15] += 1;
+          case 5: v[16] += 1;
           default: v[10] += 1;
+          case 6: v[17] += 1;
         }
       }
       while (true) { if (v[11] > 0 || v[12] > 0) break; v[13] += 1; }
@@ -95,9 +98,11 @@ TEST(Shortcut, KeepsTheVerdictOnRewiredCode) {
   constexpr int kRounds = 3000;
   int valid = 0;
   for (int round = 0; round < kRounds; ++round) {
-    const Module module = rewirer.rewire(1 + round % 2);
-    const bool passes = passes_spirv_tools(module.words);
-    const std::optional<std::vector<uint32_t>> shortcut = hide_proven_control_flow(module);
+    // The proofs rely on the order that normalising gives to blocks.
+    const absl::StatusOr<Module> module = normalise(bytes_of(rewirer.rewire(1 + round % 2).words));
+    if (!module.ok()) continue;
+    const bool passes = passes_spirv_tools(module->words);
+    const std::optional<std::vector<uint32_t>> shortcut = hide_proven_control_flow(*module);
     ASSERT_TRUE(passes || !shortcut || !passes_spirv_tools(*shortcut)) << "round " << round;
     valid += passes;
   }

@@ -1,6 +1,7 @@
 // What is refused, and with what message; and that no input crashes.
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/substitute.h>
 
 #include <random>
 
@@ -50,6 +51,63 @@ TEST(Verdict, RefusesCallsThatNestTooDeep) {
   };
   EXPECT_EQ(chain_of(kMaxCallDepth), absl::OkStatus());
   EXPECT_EQ(chain_of(kMaxCallDepth + 1).code(), absl::StatusCode::kResourceExhausted);
+}
+
+// The pattern for each number from 1 to `count`, which is $0. $1 is the number before it.
+std::string repeated(uint32_t count, const char* pattern) {
+  std::string text;
+  for (uint32_t i = 1; i <= count; ++i) absl::SubstituteAndAppend(&text, pattern, i, i - 1);
+  return text;
+}
+
+auto is_over_limit(const std::string& phrase) {
+  return is_refused(absl::StatusCode::kResourceExhausted, phrase);
+}
+
+TEST(Verdict, RefusesTypesThatDoubleOrNestTooDeep) {
+  const auto nest_of = [](uint32_t levels, const char* level) {
+    return verdict(shader_text({.declarations = "%t0 = OpTypeStruct " + repeated(levels, level),
+                                .body = absl::StrCat("%value = OpUndef %t", levels,
+                                                     " %x = OpCopyObject %t", levels, " %value")}));
+  };
+  const char* const doubling = "%t$0 = OpTypeStruct %t$1 %t$1 ";
+  EXPECT_EQ(nest_of(12, doubling), absl::OkStatus());
+  EXPECT_THAT(nest_of(60, doubling), is_over_limit("nested members"));
+  for (const char* level :
+       {"%t$0 = OpTypeArray %t$1 %one ", "%t$0 = OpTypePointer Private %t$1 "}) {
+    EXPECT_EQ(nest_of(kMaxTypeDepth, level), absl::OkStatus());
+    EXPECT_THAT(nest_of(kMaxTypeDepth + 1, level), is_over_limit("types nest"));
+  }
+}
+
+TEST(Verdict, RefusesControlFlowPastItsLimits) {
+  const auto nest_of = [](uint32_t levels) {
+    return verdict(shader_text(
+        {.body = repeated(levels,
+                          "OpSelectionMerge %m$0 None OpBranchConditional %true %i$0 %m$0 "
+                          "%i$0 = OpLabel ") +
+                 "OpReturn " + repeated(levels, "%m$0 = OpLabel OpBranch %m$1 ") +
+                 "%m0 = OpLabel"}));
+  };
+  EXPECT_EQ(nest_of(kMaxConstructDepth), absl::OkStatus());
+  EXPECT_THAT(nest_of(kMaxConstructDepth + 1), is_over_limit("nests more than 1023"));
+
+  const std::string loops = repeated(kMaxLoopsInFunction + 1,
+                                     "OpBranch %h$0 %h$0 = OpLabel OpLoopMerge %m$0 %h$0 None "
+                                     "OpBranchConditional %true %h$0 %m$0 %m$0 = OpLabel ");
+  EXPECT_THAT(verdict(shader_text({.body = loops})), is_over_limit("loops"));
+  const std::string blocks = repeated(kMaxUnprovenBlocks, "OpBranch %b$0 %b$0 = OpLabel ");
+  EXPECT_EQ(verdict(shader_text({.body = blocks})), absl::OkStatus());
+  EXPECT_THAT(verdict(shader_text({.body = blocks + "OpReturn %dead = OpLabel"})),
+              is_over_limit("dead blocks"));
+}
+
+TEST(Verdict, RefusesAGroupThatStandsForTooManyDecorations) {
+  EXPECT_THAT(
+      verdict(shader_text({.annotations = repeated(1025, "OpDecorate %g RelaxedPrecision ") +
+                                          "%g = OpDecorationGroup OpGroupDecorate %g " +
+                                          repeated(1024, "%one ")})),
+      is_over_limit("groups"));
 }
 
 TEST(Verdict, ANewerCapabilityIsUnsupported) {
