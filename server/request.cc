@@ -10,6 +10,8 @@ namespace kiln::server {
 namespace {
 
 constexpr size_t kMaxResultsOfItem = 65536;
+// More than a message can hold, unless they name nothing. A call may have any number of batches.
+constexpr int kMaxItemsInBatch = 131072;
 
 v1::Result open_result(const cache::Digest& key) {
   v1::Result result;
@@ -63,6 +65,10 @@ Results plan_entry_points(const Request& request, const internal::ModuleRecord& 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<const BatchHeader>> BatchHeader::parse(const v1::Batch& batch) {
+  if (batch.items_size() > kMaxItemsInBatch) {
+    return absl::ResourceExhaustedError(
+        absl::StrCat("the batch has over ", kMaxItemsInBatch, " items; send several batches"));
+  }
   if (absl::Status status = protocol::refuse_unknown_fields(batch); !status.ok()) return status;
   if (!v1::Priority_IsValid(batch.priority())) {
     return absl::InvalidArgumentError("the batch has an unknown priority");

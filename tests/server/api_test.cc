@@ -145,6 +145,15 @@ TEST_F(ApiTest, NeverResolvesThisCpuForItself) {
   EXPECT_THAT(refusal_of(batch), HasSubstr("'llvmpipe' names no device"));
 }
 
+TEST_F(ApiTest, RefusesABatchPastItsLimits) {
+  v1::Batch batch = batch_of({"a"});
+  const auto ending = [&] { return daemon.call(Method::kCompile, batch).status().ToString(); };
+  while (batch.settings_size() <= 256) *batch.add_settings() = batch.settings(0);
+  EXPECT_THAT(ending(), HasSubstr("RESOURCE_EXHAUSTED: the batch has over 256 settings"));
+  while (batch.items_size() <= 131072) batch.add_items();
+  EXPECT_THAT(ending(), HasSubstr("RESOURCE_EXHAUSTED: the batch has over 131072 items"));
+}
+
 TEST_F(ApiTest, RefusesAStreamThatEndsInsideAModule) {
   v1::Batch batch = batch_of({"a"});
   batch.mutable_items(0)->set_partial(true);

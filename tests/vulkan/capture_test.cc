@@ -176,6 +176,15 @@ TEST(Split, BoundsAChainOfLibraries) {
   EXPECT_THAT(pipelines.back().pipeline.status().ToString(), HasSubstr("nested too deeply"));
 }
 
+TEST(Split, BoundsTheNestingOfJson) {
+  const std::string deep = std::string(200'000, '[') + std::string(200'000, ']');
+  Capture capture = capture_of(graphics_pipeline());
+  capture.bytes +=
+      capture_entry({FozTag::kApplication, name(1)}, R"({"kilnProgram":)" + deep + "}");
+  EXPECT_THAT(split(capture).at(0).pipeline.status().ToString(), HasSubstr("nests over 64"));
+  EXPECT_TRUE(absl::IsResourceExhausted(modules_of(deep).status()));
+}
+
 TEST(Split, FollowsLinksAndParts) {
   Capture first;
   first.add_basics("vert", "frag");

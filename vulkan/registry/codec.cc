@@ -151,6 +151,15 @@ void check_names(const Structure& structure, const Json& json) {
   }
 }
 
+// The library parses to any depth, and then copies, compares and prints by recursion.
+void check_depth(const Json& json, int depth) {
+  constexpr int kMaxDepth = 64;
+  if (!json.is_structured()) return;
+  if (depth == kMaxDepth)
+    refuse_over_limit("the capture's entry nests over " + std::to_string(kMaxDepth) + " deep");
+  for (const Json& part : json) check_depth(part, depth + 1);
+}
+
 // Fossilize leaves out most counts, and then an array's own length sets its count.
 void settle_lengths(const Structure& structure, const Json& json, std::byte* out) {
   for (const Member& member : structure.members) {
@@ -206,7 +215,9 @@ Json parse_json(std::string_view text) {
   const auto begins_value = [](char mark) { return mark == '[' || mark == '{' || mark == ','; };
   if (std::ranges::count_if(text, begins_value) > kMaxValues)
     refuse_over_limit("the capture's entry has over " + std::to_string(kMaxValues) + " values");
-  return Json::parse(text);
+  Json json = Json::parse(text);
+  check_depth(json, 0);
+  return json;
 }
 
 std::byte* Decoder::allocate(size_t bytes) {
