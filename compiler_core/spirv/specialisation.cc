@@ -90,6 +90,7 @@ std::string describe_type(const SpecConstant& constant) {
 }  // namespace
 
 std::optional<uint64_t> parse_scalar(Kind kind, int bits, const std::string& typed) {
+  if (bits < 1 || bits > 64) return std::nullopt;
   std::string text = absl::AsciiStrToLower(absl::StripAsciiWhitespace(typed));
   if (text.starts_with('+')) text.erase(0, 1);
   if (kind == Kind::kBool) return parse_bool(text);

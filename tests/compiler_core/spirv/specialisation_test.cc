@@ -41,6 +41,7 @@ TEST(Specialisation, RefusesValuesThatDoNotFit) {
   const std::tuple<SpecConstant::Kind, uint8_t, const char*> cases[] = {
       {kBool, 1, "2"},   {kSigned, 8, "-129"}, {kUnsigned, 8, "256"}, {kSigned, 32, "1.5"},
       {kSigned, 32, ""}, {kFloat, 32, "0,5"},  {kFloat, 32, "1e99"},  {kFloat, 16, "65520"},
+      {kSigned, 0, "1"}, {kUnsigned, 65, "1"},
   };
   for (const auto& [kind, bits, text] : cases) {
     EXPECT_THAT(parse(kind, bits, text).status(), is_invalid("constant 3 takes")) << text;
