@@ -9,6 +9,7 @@
 #include "compiler_core/ir/serialise.h"
 #include "compiler_core/ir/text.h"
 #include "compiler_core/passes/recipes.h"
+#include "compiler_core/preprocessed.h"
 #include "compiler_core/spirv/translate/translate.h"
 #include "compiler_core/support/status.h"
 #include "compiler_core/targets/intel/intel.h"
@@ -60,14 +61,7 @@ Stage stage_of(const Preprocessed& shader) { return shader->launch.stage; }
 absl::StatusOr<Preprocessed> restore(std::string_view bytes) {
   return catch_refusal([&]() -> Preprocessed {
     auto shader = std::make_shared<ir::Shader>(ir::deserialise(bytes));
-    const bool has_placed_arguments =
-        shader->launch.stage == Stage::kKernel && shader->launch.push_bytes != 0;
-    const bool has_stage =
-        shader->launch.stage >= Stage::kVertex && shader->launch.stage <= Stage::kKernel;
-    if (shader->functions.size() != 1 || shader->entry().is_masked() || has_placed_arguments ||
-        !has_stage || shader->lowered.uniforms != ir::IoLayout::kUnassigned) {
-      refuse_invalid("the IR is not as preprocessing leaves it");
-    }
+    check_preprocessed(*shader);
     return shader;
   });
 }
@@ -122,6 +116,7 @@ absl::StatusOr<Preprocessed> Compiler::preprocess(const spirv::Module& module,
         std::make_shared<ir::Shader>(spirv::translate(module, entry_point, specialisation));
     passes::Pipeline pipeline(*shader);
     passes::preprocess(pipeline);
+    check_preprocessed(*shader);
     return shader;
   });
 }
@@ -173,6 +168,7 @@ absl::StatusOr<std::string> Compiler::inspect(const spirv::Module& module,
     log.note("translate", shader);
     passes::Pipeline pipeline(shader, std::bind_front(&PassLog::note, &log));
     passes::preprocess(pipeline);
+    check_preprocessed(shader);
     back_ends_->optimise(pipeline, settings);
     if (view.kind == View::Kind::kIr && view.after_pass.empty()) return ir::print(shader);
     back_end.lower(pipeline, settings);

@@ -14,6 +14,7 @@
 #include <system_error>
 #include <vector>
 
+#include "compiler_core/exec/sound_interface.h"
 #include "compiler_core/support/archive.h"
 
 namespace kiln::runtime {
@@ -84,6 +85,7 @@ exec::CpuProgramInfo read_info(const ElfFile& file) {
     }
     const auto info = archive.read<exec::CpuProgramInfo>();
     require(archive.at_end() && std::has_single_bit(info.lanes) && info.lanes <= exec::kMaxLanes);
+    require(exec::is_sound(info.interface));
     if (!host_supports(info.isa)) {
       refuse_unsupported("the binary needs " + std::string(name_of(info.isa)) +
                          ", which this CPU lacks");

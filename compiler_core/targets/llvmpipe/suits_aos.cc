@@ -13,6 +13,14 @@ constexpr uint32_t kMaxArithmetic = 16;
 
 bool is_colour(Type type) { return type.scalar() == Scalar::kF32 && type.components() <= 4; }
 
+// A constant here is a colour, and so cannot be a buffer's handle.
+bool is_fixed_load(const Function& function, Value load) {
+  const Space space = function[load].as<MemoryAccess>().space;
+  return function.is_speculatable(load) &&
+         (space == Space::kPush || space == Space::kConstant ||
+          function.op(function.operand(load, 0)) == Op::kResource);
+}
+
 bool suits(const Shader& shader, Value value) {
   const Function& function = shader.entry();
   const Instr& instr = function[value];
@@ -28,7 +36,7 @@ bool suits(const Shader& shader, Value value) {
     case Op::kPart: return function.is_constant(function.operand(value, 1));
     case Op::kResource: return function.is_constant(function.operand(value, 0));
     case Op::kStoreVar: return is_colour(function.type(function.operand(value, 1)));
-    case Op::kLoad: return is_colour(instr.type) && function.is_speculatable(value);
+    case Op::kLoad: return is_colour(instr.type) && is_fixed_load(function, value);
     case Op::kLoadVar:
     case Op::kVector:
     case Op::kSwizzle:

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "compiler_core/compiler.h"
+#include "compiler_core/ir/serialise.h"
+#include "compiler_core/ir/text.h"
 #include "compiler_core/targets/presets.h"
 #include "tests/support/checked.h"
 #include "tests/support/glsl.h"
@@ -49,20 +51,99 @@ TEST_F(Steps, StoredIrCompilesToTheSameBytes) {
   }
 }
 
-TEST_F(Steps, IntelsGenerationsShareTheirOptimisation) {
+TEST_F(Steps, AFamilysGenerationsShareTheirOptimisation) {
   const auto optimised = [&](const v1::CompileSettings& settings) {
     return checked(compiler_.optimise(shader_, settings)).shader;
   };
-  const auto first = optimised(settings_for("intel-skl"));
-  EXPECT_EQ(optimised(settings_for("intel-tgl")), first);
-  EXPECT_EQ(checked(compiler_.compile(shader_, settings_for("intel-tgl"))).binary,
-            checked(compiler_.compile(checked(restore(store(shader_))), settings_for("intel-tgl")))
-                .binary);
+  for (const auto& [older, newer] :
+       {std::pair("intel-skl", "intel-tgl"), std::pair("mali-g52", "mali-g610")}) {
+    const v1::CompileSettings settings = settings_for(newer);
+    const auto first = optimised(settings_for(older));
+    EXPECT_EQ(optimised(settings), first);
+    EXPECT_EQ(checked(compiler_.compile(shader_, settings)).binary,
+              checked(compiler_.compile(checked(restore(store(shader_))), settings)).binary);
 
-  v1::CompileSettings plain = settings_for("intel-tgl");
-  plain.mutable_options()->set_skip_optimisation(true);
-  const auto second = optimised(settings_for("intel-tgl"));
-  EXPECT_NE(optimised(plain), second);
+    v1::CompileSettings plain = settings;
+    plain.mutable_options()->set_skip_optimisation(true);
+    v1::CompileSettings robust = settings;
+    robust.mutable_state()->set_robust_access(true);
+    for (const v1::CompileSettings& other : {plain, robust}) {
+      const auto usual = optimised(settings);
+      EXPECT_NE(optimised(other), usual);
+    }
+  }
+}
+
+TEST_F(Steps, IrThatPreprocessingWouldNotLeaveIsRefused) {
+  const std::string output = "launch stage=fragment\nvariable 0 f32 mode=output";
+  const std::string write = "%o = var ref\nstore_var %o, f32:1\n";
+  const std::tuple<std::string, std::string, const char*> cases[] = {
+      {"lowered inputs=vec4", "", "lowered"},
+      {"launch size_y=0", "", "launch"},
+      {"launch size_x=65536 size_y=65536", "", "launch"},
+      {"launch stage=fragment output_vertices=61", "", "launch"},
+      {"launch stage=kernel", "", "addresses"},
+      {"variable 0 f32 mode=input", "", "compute stage has no input"},
+      {output + " builtin=position", "", "fragment stage has no output 'position'"},
+      {output + " builtin=sample_mask", "", "wrong type"},
+      {"variable 0 f32", "%a = var ref\ncopy_var %a, %a\n", "lowered"},
+      {output, "%c = is_helper bool\n^i = if %c {\n" + write + "}\n", "at the end"},
+      {"launch stage=vertex\nvariable 0 f32 mode=input", write, "writes to an input"},
+      {"launch stage=vertex", "emit_vertex\n", "no operation 'emit_vertex'"},
+      {"launch stage=kernel\nkernel address_bits=64\nbinding 0", "", "of no argument"},
+      {"", "%x = load f32 i32:0, i32:2 space=push align=4\n", "not aligned"},
+      {"binding 0 kind=sampler", "%r = resource i32 i32:0\nstore %r, i32:0, i32:1\n",
+       "another kind"},
+      {"launch stage=kernel\nkernel address_bits=32", "%i = global_id i32\n", "wrong type"},
+      {"launch stage=geometry input_vertices=7", "", "more vertices"},
+      {"", "%i = image f32x4 i32:0 sources=1\n", "lacks an operand"}};
+  for (const auto& [declarations, code, cause] : cases) {
+    const ir::Shader shader = ir::parse(declarations + "\n^f = function {\n" + code + "}");
+    const absl::Status status = restore(ir::serialise(shader)).status();
+    EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
+    EXPECT_THAT(status.ToString(), testing::HasSubstr(cause));
+  }
+}
+
+TEST_F(Steps, AConstantHandleKeepsAShaderOffTheAosPath) {
+  const Preprocessed shader = checked(restore(ir::serialise(ir::parse(R"(
+    launch stage=fragment
+    binding 0 size=16
+    variable 0 f32x4 mode=output
+    ^main = function {
+      %colour = load f32x4 i32:0, i32:0 space=uniform visibility=read_only align=16
+      %out = var ref
+      store_var %out, %colour
+    })"))));
+  v1::CompileSettings settings = settings_for("llvmpipe-x86-64-v4");
+  const std::string binary = checked(compiler_.compile(shader, settings)).binary;
+  settings.mutable_options()->set_avoid_aos(true);
+  EXPECT_EQ(checked(compiler_.compile(shader, settings)).binary, binary);
+}
+
+TEST_F(Steps, ABuiltInOfAnotherStageIsRefused) {
+  const spirv::Module module = checked(spirv::normalise(R"(
+    OpCapability Shader
+    OpMemoryModel Logical GLSL450
+    OpEntryPoint Vertex %main "main" %index %out
+    OpDecorate %index BuiltIn LocalInvocationIndex
+    OpDecorate %out Location 0
+    %void = OpTypeVoid
+    %type = OpTypeFunction %void
+    %uint = OpTypeInt 32 0
+    %input = OpTypePointer Input %uint
+    %output = OpTypePointer Output %uint
+    %index = OpVariable %input Input
+    %out = OpVariable %output Output
+    %main = OpFunction %void None %type
+    %start = OpLabel
+    %value = OpLoad %uint %index
+    OpStore %out %value
+    OpReturn
+    OpFunctionEnd)"));
+  ASSERT_EQ(spirv::validate(module), absl::OkStatus());
+  EXPECT_EQ(compiler_.preprocess(module, module.entry_points[0], {}).status(),
+            absl::InvalidArgumentError("the vertex stage has no input 'local_index'"));
 }
 
 TEST_F(Steps, DamagedIrIsRefused) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler_core/exec/sound_interface.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/intel/simulator/stages.h"
 
@@ -106,16 +107,10 @@ void check_outputs(const Executable& executable) {
 
 Executable checked(Executable executable) {
   const exec::Interface& interface = executable.interface;
-  const auto fits_slot = [](const exec::IoRow& row) {
-    return row.first_word + row.words <= kSlotWords;
-  };
   require(
       (executable.generation == Generation::kGen7 || executable.generation == Generation::kGen9 ||
        executable.generation == Generation::kGen12) &&
-          interface.launch.stage >= Stage::kVertex && interface.launch.stage <= Stage::kKernel &&
-          executable.placements.size() == interface.bindings.size() &&
-          std::ranges::all_of(interface.inputs, fits_slot) &&
-          std::ranges::all_of(interface.outputs, fits_slot),
+          exec::is_sound(interface) && executable.placements.size() == interface.bindings.size(),
       "it is damaged");
   require(executable.program.scratch_bytes <= kMaxScratchBytes, "its scratch space is too large");
   check_pushed(executable);

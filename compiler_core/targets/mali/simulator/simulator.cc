@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler_core/exec/sound_interface.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/mali/simulator/stages.h"
 
@@ -23,20 +24,18 @@ bool fits(const Program& program, Family family) {
          program.uniforms.size() <= kMaxUniformWords && program.scratch_bytes <= kMaxScratchBytes;
 }
 
-bool fits_slot(const exec::IoRow& row) {
-  return row.first_word + row.words <= 4 && varying_offset(row.slot) / 4 < kVaryingWords;
-}
+bool is_varying(const exec::IoRow& row) { return varying_offset(row.slot) / 4 < kVaryingWords; }
 
 void check(const Executable& executable) {
   const exec::Interface& interface = executable.interface;
-  if (executable.programs.empty() ||
+  if (!exec::is_sound(interface) || executable.programs.empty() ||
       !std::ranges::all_of(
           executable.programs,
           [&](const Program& program) { return fits(program, executable.family()); }) ||
       executable.blend_returns.size() > kMaxColourTargets ||
       executable.placements.size() != interface.bindings.size() ||
-      !std::ranges::all_of(interface.inputs, fits_slot) ||
-      !std::ranges::all_of(interface.outputs, fits_slot)) {
+      !std::ranges::all_of(interface.inputs, is_varying) ||
+      !std::ranges::all_of(interface.outputs, is_varying)) {
     refuse_invalid("the Mali artifact is damaged");
   }
 }

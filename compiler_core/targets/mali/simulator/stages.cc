@@ -220,7 +220,8 @@ class Fragments {
 
   static Words output(const Fragment& fragment, exec::Slot slot) {
     switch (slot.builtin) {
-      case Builtin::kNone: return fragment.colours.at(slot.index);
+      case Builtin::kNone:
+        return slot.index < kMaxColourTargets ? fragment.colours[slot.index] : Words{};
       case Builtin::kSecondColor: return fragment.second_colour;
       case Builtin::kFragDepth: return {fragment.depth};
       case Builtin::kFragStencil: return {fragment.stencil};
