@@ -54,7 +54,10 @@ struct Plan {
 class Flow {
  public:
   Flow(std::vector<Stretch> stretches, unsigned width, Generation generation)
-      : stretches_(std::move(stretches)), width_(width), generation_(generation) {}
+      : stretches_(std::move(stretches)), width_(width), generation_(generation) {
+    // Nothing follows an endless loop, but its lanes still need a place to wait.
+    if (stretches_.back().is_latch) stretches_.emplace_back();
+  }
 
   std::vector<Instruction> write(std::span<const Instruction> expanded) && {
     make_plans(Loops::kOfWhile);
@@ -233,7 +236,7 @@ class Flow {
     }
   }
 
-  const std::vector<Stretch> stretches_;
+  std::vector<Stretch> stretches_;
   std::vector<Plan> plans_;
   const unsigned width_;
   const Generation generation_;

@@ -8,6 +8,7 @@
 #include "compiler_core/compiler.h"
 #include "compiler_core/conformance/executors/gpu.h"
 #include "compiler_core/support/status.h"
+#include "compiler_core/targets/intel/isa/program.h"
 #include "compiler_core/targets/intel/simulator/simulator.h"
 #include "compiler_core/targets/presets.h"
 #include "tests/conformance/check_module.h"
@@ -160,6 +161,33 @@ TEST(Driver, RefusesAFragmentPayloadThatCouldHangSkylake) {
   EXPECT_TRUE(launch().ok());
   executable.program.payload.attributes.clear();
   EXPECT_THAT(std::string(launch().message()), testing::HasSubstr("neither attributes"));
+}
+
+TEST(Driver, RefusesAnInterfaceThatItsStageCannotHave) {
+  Executable executable = compiled(module_of("every_id.vert"));
+  executable.interface.outputs.at(0).per_vertex = true;
+  EXPECT_THAT(catch_refusal([&] { Simulator{executable}; }).ToString(),
+              testing::HasSubstr("damaged"));
+}
+
+TEST(Driver, LanesOfAnEndlessLoopOfGotosWaitAfterIt) {
+  const Executable executable = compiled(test::compile_glsl(Stage::kCompute, R"(#version 460
+    layout(local_size_x = 8) in;
+    layout(binding = 0) buffer Data { int v[]; };
+    void step(int i) {
+      if (i >= v[gl_LocalInvocationIndex]) {
+        atomicAdd(v[9], i);
+        if (v[gl_LocalInvocationIndex + 1] == 1) return;
+        atomicAdd(v[8], i);
+      }
+      atomicAdd(v[7], i);
+    }
+    void main() { for (int i = 0;; ++i) { step(i); atomicAdd(v[6], i); } })"));
+  const std::vector<uint8_t> code(executable.program.code.begin(), executable.program.code.end());
+  const auto instructions = decode_program(code, executable.generation).instructions;
+  ASSERT_GE(instructions.size(), 2);
+  EXPECT_EQ(instructions.end()[-2].opcode, Opcode::kGoto);
+  EXPECT_EQ(instructions.back().opcode, Opcode::kJoin);
 }
 
 // Anything but a Refusal, or a run to the end, fails.
