@@ -35,7 +35,7 @@ absl::Status publish_words(const ScriptedDaemon& daemon, const std::string& rele
                            const std::vector<std::string>& words) {
   v1::Batch batch = batch_of(words);
   batch.set_keep_modules(true);
-  const absl::Status sent = daemon.call(client::Method::kCompile, batch).status();
+  absl::Status sent = daemon.call(client::Method::kCompile, batch).status();
   if (!sent.ok()) return sent;
   return daemon.connect()->ask<v1::Publication>(release_of(release, words)).status();
 }
@@ -80,7 +80,7 @@ absl::StatusOr<std::string> Promises::publish(int shaders) {
   std::unique_lock lock(mutex_);
   std::vector<std::string> words = make_words(shaders);
   std::ranges::sample(last_words_, words.begin(), shaders / 2, random_);
-  const std::string name = absl::StrCat("release", next_number_++);
+  std::string name = absl::StrCat("release", next_number_++);
   releases_[name].content = last_words_ = words;
   lock.unlock();
   if (absl::Status status = publish_again(name); !status.ok()) return status;
