@@ -5,6 +5,9 @@
 #include <toml++/toml.h>
 
 #include <filesystem>
+#include <iterator>
+
+#include "cache/toml_depth.h"
 
 namespace kiln::server {
 namespace {
@@ -14,9 +17,12 @@ class TomlFlags final : public CLI::Config {
   explicit TomlFlags(const CLI::App& app) : app_(app) {}
 
   std::vector<CLI::ConfigItem> from_config(std::istream& file) const override {
+    const std::string text(std::istreambuf_iterator<char>(file), {});
+    if (const absl::Status status = cache::check_depth_of_keys(text); !status.ok())
+      throw CLI::ConfigError(absl::StrCat(path().string(), ": ", status.message()));
     toml::table table;
     try {
-      table = toml::parse(file);
+      table = toml::parse(text);
     } catch (const toml::parse_error& error) {
       throw fault(error.source(), std::string(error.description()));
     }

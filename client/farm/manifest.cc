@@ -11,14 +11,12 @@
 #include <sstream>
 
 #include "cache/file.h"
+#include "cache/toml_depth.h"
 #include "compiler_core/support/status.h"
 #include "proto/protocol.h"
 
 namespace kiln::client {
 namespace {
-
-// toml++ limits the depth of values but not of dotted keys, and then overflows the stack.
-constexpr size_t kMaxKeyParts = 1024;
 
 [[noreturn]] void refuse(const toml::node& where, const std::string& cause) {
   refuse_invalid(absl::StrCat("line ", where.source().begin.line, ": ", cause));
@@ -215,17 +213,6 @@ class Reader {
   std::set<std::string> names_;
 };
 
-void check_depth_of_keys(std::string_view text) {
-  size_t line = 1;
-  for (size_t dots = 0; const char character : text) {
-    line += character == '\n';
-    if (character == '\n' || character == ',' || character == '=') dots = 0;
-    if (character == '.' && ++dots == kMaxKeyParts) {
-      refuse_over_limit(absl::StrCat("line ", line, ": a key has over ", kMaxKeyParts, " parts"));
-    }
-  }
-}
-
 }  // namespace
 
 absl::Status Manifest::too_many_variants() {
@@ -239,9 +226,8 @@ absl::StatusOr<Manifest> Manifest::read(const std::filesystem::path& path) {
   if (text->find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("a manifest must be UTF-8 text; this is binary or UTF-16");
   }
+  if (absl::Status status = cache::check_depth_of_keys(*text); !status.ok()) return status;
   try {
-    absl::Status status = catch_refusal([&] { check_depth_of_keys(*text); });
-    if (!status.ok()) return status;
     const toml::table root = toml::parse(*text);
     return catch_refusal([&] { return Reader().read(root); });
   } catch (const toml::parse_error& error) {

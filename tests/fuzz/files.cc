@@ -52,7 +52,7 @@ Seeds foz_seeds(Samples samples) {
 // Decodes it as the replayer does. Returns whether encoding gives the same again.
 absl::StatusOr<bool> is_canonical(const std::string& text) {
   bool is_same = true;
-  const absl::Status status = vulkan::catch_faults([&] {
+  absl::Status status = vulkan::catch_faults([&] {
     const auto same_name = [](VkObjectType, vulkan::Handle name) { return name; };
     for (const auto& object : vulkan::Description::parse(text).objects) {
       if (object.kind->tag == vulkan::FozTag::kModule) continue;

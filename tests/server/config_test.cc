@@ -51,6 +51,7 @@ TEST_F(ConfigFile, AFaultIsNamed) {
       {"max_size = '1GB'", "unknown key 'max_size'; did you mean 'max-size'?"},
       {"[limits]\nworkers = 3", "unknown key 'limits'"},
       {"config = 'other.toml'", "unknown key 'config'"},
+      {"a" + std::string(2000, '.') + "b = 1", "line 3: a key has over 1024 parts"},
       {"help = true", "unknown key 'help'"},
       {"workers = [1, 2]", "'workers' takes a string"},
       {"workers = 'many'", "--workers"},
