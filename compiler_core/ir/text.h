@@ -1,4 +1,4 @@
-// The IR as text, which prints and parses without loss. docs/ir.md has the syntax.
+// The IR as text, which prints and parses without loss. docs/internals/ir.md has the syntax.
 
 #pragma once
 

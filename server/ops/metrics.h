@@ -1,4 +1,4 @@
-// What Prometheus scrapes. docs/monitoring.md lists it.
+// What Prometheus scrapes. docs/operator/monitoring.md lists it.
 
 #pragma once
 

@@ -14,7 +14,7 @@
 
 namespace kiln::ops {
 
-// The reasons that need no inquiry. docs/monitoring.md lists them all.
+// The reasons that need no inquiry. docs/operator/monitoring.md lists them all.
 inline constexpr std::string_view kNewPipeline = "new_pipeline";
 inline constexpr std::string_view kUnexamined = "unexamined";
 

@@ -1,5 +1,6 @@
 // The contract between Intel code and the driver that binds and launches it, with thread_payload.h
-// and urb_layout.h. docs/intel.md explains it. An artifact is an Executable in kArtifactFormat.
+// and urb_layout.h. docs/targets/intel.md explains it. An artifact is an Executable in
+// kArtifactFormat.
 
 #pragma once
 

@@ -1,5 +1,6 @@
-// The contract between Mali code and the driver that binds and launches it. docs/mali.md explains
-// it. An artifact is an Executable in kArtifactFormat. Namespace bifrost has what differs there.
+// The contract between Mali code and the driver that binds and launches it. docs/targets/mali.md
+// explains it. An artifact is an Executable in kArtifactFormat. Namespace bifrost has what differs
+// there.
 
 #pragma once
 
