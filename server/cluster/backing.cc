@@ -36,6 +36,22 @@ absl::Status check_options(const ClusterOptions& options) {
   return absl::OkStatus();
 }
 
+// It starts with a new key if the old ones are lost, as only a daemon that runs can restore them.
+absl::StatusOr<std::unique_ptr<KeyRing>> open_own_keys(const cache::Store& store,
+                                                       const std::filesystem::path& data_dir) {
+  const std::filesystem::path path = data_dir / "signing-keys";
+  const auto stop_at_first = [](const auto&) { return absl::AlreadyExistsError(""); };
+  if (std::error_code error;
+      !std::filesystem::exists(path, error) && !error &&
+      absl::IsAlreadyExists(store.list_rows(prefix_of(cache::Table::kReleases), stop_at_first))) {
+    spdlog::error(
+        "{} is missing, so devices will not trust this store's releases; put the file back and "
+        "restart, or run `kiln restore --replace-keys`",
+        path.string());
+  }
+  return KeyRing::open(path);
+}
+
 }  // namespace
 
 struct Backing::Cluster {
@@ -123,7 +139,7 @@ absl::StatusOr<std::unique_ptr<Backing>> Backing::open(const std::filesystem::pa
 
   // After the store, whose lock keeps a second daemon from making keys too.
   auto keys = cluster && cluster->ledger ? KeyRing::open(*cluster->ledger)
-                                         : KeyRing::open(data_dir / "signing-keys");
+                                         : open_own_keys(*backing->store_, data_dir);
   if (!keys.ok()) return keys.status();
   backing->keys_ = *std::move(keys);
   return backing;

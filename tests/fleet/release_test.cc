@@ -314,6 +314,15 @@ TEST_F(Releases, ADeviceFollowsARotationThatItSleptThrough) {
             fs::perms::owner_read | fs::perms::owner_write);
 }
 
+TEST_F(Releases, TheLossOfTheSigningKeysIsReported) {
+  write_shaders(1);
+  ASSERT_THAT(publish("1"), succeeds());
+  EXPECT_THAT(daemon.stop().err, testing::Not(testing::HasSubstr("signing-keys")));
+  fs::remove(daemon.data_dir() / "signing-keys");
+  daemon.start();
+  EXPECT_THAT(daemon.stop().err, testing::HasSubstr("signing-keys is missing"));
+}
+
 TEST_F(Releases, ASyncMendsADamagedPack) {
   write_shaders(10);
   ASSERT_THAT(publish("1"), succeeds());
