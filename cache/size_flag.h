@@ -14,7 +14,8 @@ CLI::Option* add_size(CLI::App& app, const std::string& name, auto& bytes,
     const std::optional<uint64_t> count = parse_byte_count(text);
     if (!count)
       throw CLI::ValidationError(name, "'" + text + "' is not a size such as 500MB or 1.5GiB");
-    bytes = *count;
+    const uint64_t size = *count;
+    bytes = size;
   };
   return app.add_option_function<std::string>(name, set, description)->type_name("SIZE");
 }

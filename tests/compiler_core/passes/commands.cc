@@ -97,8 +97,8 @@ bool lower(Shader& shader, const Words& names) {
 }
 
 bool lower_intel_io(Shader& shader) {
-  return ir::lower_operations(shader,
-                              {with_option(intel::lower_io_to_words, std::cref(shader), kIntel)});
+  return ir::lower_operations(
+      shader, {with_option(intel::lower_io_to_words, std::cref(shader), std::cref(kIntel))});
 }
 
 }  // namespace

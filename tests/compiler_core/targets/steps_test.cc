@@ -1,5 +1,6 @@
 // The compiler's steps, taken apart.
 
+#include <absl/strings/str_cat.h>
 #include <gmock/gmock.h>
 
 #include "compiler_core/compiler.h"
@@ -98,7 +99,8 @@ TEST_F(Steps, IrThatPreprocessingWouldNotLeaveIsRefused) {
       {"launch stage=geometry input_vertices=7", "", "more vertices"},
       {"", "%i = image f32x4 i32:0 sources=1\n", "lacks an operand"}};
   for (const auto& [declarations, code, cause] : cases) {
-    const ir::Shader shader = ir::parse(declarations + "\n^f = function {\n" + code + "}");
+    const ir::Shader shader =
+        ir::parse(absl::StrCat(declarations, "\n^f = function {\n", code, "}"));
     const absl::Status status = restore(ir::serialise(shader)).status();
     EXPECT_TRUE(absl::IsInvalidArgument(status)) << status;
     EXPECT_THAT(status.ToString(), testing::HasSubstr(cause));
