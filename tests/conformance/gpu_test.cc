@@ -92,6 +92,25 @@ TEST(Gpus, LanesThatLeaveALoopInTurnStayApart) {
                    {kMali, kBifrost, kIntel, kHaswell});
 }
 
+TEST(Gpus, AnIfMayGivePairsOf16BitNumbers) {
+  expect_agreement(Stage::kCompute, R"(#version 460
+    #extension GL_EXT_shader_explicit_arithmetic_types : require
+    layout(local_size_x = 8) in;
+    layout(binding = 0) buffer B { vec4 reals[8]; ivec4 wholes[8]; };
+    void main() {
+      const uint lane = gl_LocalInvocationIndex;
+      f16vec3 halves = f16vec3(reals[lane]);
+      i16vec4 shorts = i16vec4(wholes[lane]);
+      if (lane % 3 == 0) {
+        halves += halves;
+        shorts += shorts.wzyx;
+      }
+      reals[lane].xyz = halves;
+      wholes[lane] = shorts;
+    })",
+                   {kMali, kBifrost, kIntel});
+}
+
 TEST(Gpus, VertexOutputs) { expect_agreement(Stage::kVertex, sample("every_output.vert")); }
 TEST(Gpus, FragmentOutputs) { expect_agreement(Stage::kFragment, sample("every_output.frag")); }
 TEST(Gpus, TwoSources) { expect_agreement(Stage::kFragment, sample("two_sources.frag")); }

@@ -23,6 +23,16 @@ Lowered widen_other_halves(Builder& b, const Operation& operation) {
   return has_paired_form(operation.op) ? std::nullopt : lower_halves(b, operation);
 }
 
+// Flattening an `if` that gives a pair makes a choice between pairs.
+Lowered split_paired_choices(Builder& b, const Operation& operation) {
+  if (operation.op != Op::kSelect || !operation.type.is_vector()) return std::nullopt;
+  const auto choose = [&](size_t i) {
+    return b.select(b.extract(operation[0], i), b.extract(operation[1], i),
+                    b.extract(operation[2], i));
+  };
+  return b.vector({choose(0), choose(1)});
+}
+
 void lower_interface(Pipeline& pipeline, const Machine& machine) {
   const Stage stage = pipeline.shader().launch.stage;
   if (stage != Stage::kVertex && stage != Stage::kFragment) return;
@@ -65,6 +75,7 @@ void lower_operations(Pipeline& pipeline, const Machine& machine) {
           lower_float_atomics,
           split_memory_accesses,
           lower_lerp_fused,
+          split_paired_choices,
           widen_other_halves,
           widen_narrow_integers,
           lower_constant_division,
