@@ -262,8 +262,10 @@ TEST_F(HaswellAgainstMesa, ReadsItsCodeForTheCorpus) {
   std::set<std::string> binaries;
   for (const test::MesaOutput& output :
        test::run_mesa("hasvk-hsw", modules, {{"INTEL_DEBUG", "hex"}})) {
-    // Mesa makes invalid code of sparse reads and half floats, which its driver does not offer.
+    // Mesa makes invalid code of sparse reads, barycentrics and half floats, which its driver does
+    // not offer.
     if (output.listing().find(", sparse") != std::string::npos) continue;
+    if (output.report.find("barycentrics") != std::string::npos) continue;
     for (const std::string& part :
          std::vector<std::string>(absl::StrSplit(output.listing(), "\n## "))) {
       const size_t title = part.find("GEN Assembly");
