@@ -47,19 +47,24 @@ void prepare_process() {
   if (error != 0) throw std::system_error(error, std::system_category(), "the stack size");
 }
 
-// Clang recurses as deep as the source nests, with no limit. Any other fault happens again once the
-// handler is gone, and ends the process as it would have.
-void watch_stack() {
+uintptr_t stack_end = 0;
+
+// Any other fault happens again once the handler is gone, and ends the process as it would have.
+// AddressSanitizer would look for the signal's stack, with calls that the sandbox denies.
+[[gnu::no_sanitize_address]] void leave_if_out_of_stack(int, siginfo_t* fault, void*) {
   constexpr uintptr_t kMargin = uintptr_t{4} << 20;
-  static const auto end = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - kStackBytes;
+  const auto address = reinterpret_cast<uintptr_t>(fault->si_addr);
+  if (address > stack_end - kMargin && address < stack_end + kMargin) std::_Exit(kOutOfStackExit);
+}
+
+// Clang recurses as deep as the source nests, with no limit.
+void watch_stack() {
+  stack_end = reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - kStackBytes;
   static std::array<char, size_t{64} << 10> spare;
   const stack_t stack{.ss_sp = spare.data(), .ss_size = spare.size()};
   struct sigaction action{};
   action.sa_flags = static_cast<int>(SA_SIGINFO | SA_ONSTACK | SA_RESETHAND);
-  action.sa_sigaction = [](int, siginfo_t* fault, void*) {
-    const auto address = reinterpret_cast<uintptr_t>(fault->si_addr);
-    if (address > end - kMargin && address < end + kMargin) std::_Exit(kOutOfStackExit);
-  };
+  action.sa_sigaction = leave_if_out_of_stack;
   if (sigaltstack(&stack, nullptr) != 0 || sigaction(SIGSEGV, &action, nullptr) != 0)
     throw std::system_error(errno, std::system_category(), "the handler of faults");
 }
