@@ -16,6 +16,10 @@ target_compile_definitions(library_test PRIVATE KILN_BUILD_DIR="${PROJECT_BINARY
   KILN_C_FLAGS="${c_flags}"
   KILN_LINK_MODULE="$<TARGET_FILE:kiln_link>")
 add_dependencies(library_test example_driver kiln_opencl)
+# One case installs everything.
+if(TARGET kiln_man_page)
+  add_dependencies(library_test kiln_man_page kilnd_man_page kiln-replay kiln_layer)
+endif()
 
 kiln_test(verify_test SERVICE SOURCES verify_test.cc USES kiln_store kiln_test_daemon absl::strings)
 

@@ -91,6 +91,7 @@ class Lavapipe : public testing::Test {
 
 TEST_F(Lavapipe, VkcubeIsCapturedBuiltAndThenCompilesNothing) {
   if (!VirtualScreen::is_possible()) GTEST_SKIP() << "Xvfb or vkcube is not installed";
+  if (!std::string_view(KILN_SANITIZE).empty()) GTEST_SKIP() << "vkcube has no sanitizer's runtime";
   const VirtualScreen screen;
   const auto play = [&](const Device& player, const Arguments& flags) {
     return player.kiln(Arguments{"exec"} + flags + Arguments{"--", "vkcube", "--c", "5"},

@@ -6,7 +6,7 @@ target_compile_definitions(kiln_driver_testing PUBLIC CL_TARGET_OPENCL_VERSION=3
   KILN_BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(kiln_driver_testing kiln_opencl)
 
-kiln_test(opencl_driver_test SERVICE
+kiln_test(opencl_driver_test
   SOURCES build_cache_test.cc error_test.cc event_test.cc kernel_test.cc memory_test.cc
     package_test.cc program_test.cc release_test.cc
   USES kiln_driver_testing kiln_opencl_builds kiln_runtime ${CMAKE_DL_LIBS})
