@@ -62,6 +62,9 @@ class alignas(64) Runner {
     context_.image_operands = &image_operands_;
   }
 
+  // The sanitizer would look for a type's mark in front of the code, where there may be no page.
+  [[clang::no_sanitize("function")]] void enter() { object_.entry()(&context_); }
+
   void run_groups(uint64_t first, uint64_t count) {
     auto& [x, y, z] = context_.group_id;
     const auto [width, height, depth] = job_.groups;
@@ -69,7 +72,7 @@ class alignas(64) Runner {
     y = first / width % height;
     z = first / width / height;
     for (; count > 0; --count) {
-      object_.entry()(&context_);
+      enter();
       if (++x < width) continue;
       x = 0;
       if (++y < height) continue;
@@ -84,7 +87,7 @@ class alignas(64) Runner {
       context_.live_lanes = std::min<uint64_t>(io_.batch_size(), job_.items - item);
       io_.read_items(item, context_.live_lanes, context_.inputs);
       std::fill_n(context_.outputs, io_.output_words(), 0);
-      object_.entry()(&context_);
+      enter();
       io_.write_items(item, context_.live_lanes, context_.outputs);
     }
   }
