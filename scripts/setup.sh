@@ -18,13 +18,14 @@ esac
 command -v apt-get >/dev/null ||
   fail "this needs Debian 12 or 13. Elsewhere, install the like of scripts/packages.txt and run 'cmake --preset release'."
 
+release=$(sed -n s/^VERSION_CODENAME=//p /etc/os-release)
+
 # Each release has one libclc package that holds the SPIR-V form.
 libclc="libclc-19"
-if grep -qx VERSION_CODENAME=bookworm /etc/os-release; then libclc="libclc-15"; fi
+if [[ $release == bookworm ]]; then libclc="libclc-15"; fi
 
 # Debian 13 lacks Intel's tools, so the tests that use them skip there.
-if [[ $* == --tests && $(dpkg --print-architecture) == amd64 ]] &&
-  grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
+if [[ $* == --tests && $(dpkg --print-architecture) == amd64 && $release == bookworm ]]; then
   lists+=(intel-packages.txt)
 fi
 
@@ -36,13 +37,28 @@ while read -r package; do
 done < <(grep -hEv '^(#|$)' "${lists[@]}" - <<<"$libclc" | sort -u)
 ((${#missing[@]} > 0)) || exit 0
 
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3)
+as_root=()
 if ((EUID != 0)); then
   command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
-  apt=(sudo "${apt[@]}")
+  as_root=(sudo)
 fi
 
-echo "Installing ${missing[*]}"
+apt_get() {
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -q -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3 "$@"
+}
+
 # A broken third-party source fails the update, though Debian's own lists arrive.
-"${apt[@]}" update || echo "setup.sh: some package lists could not be updated" >&2
-"${apt[@]}" install --yes --no-install-recommends "${missing[@]}"
+update_lists() { apt_get update || echo "setup.sh: some package lists could not be updated" >&2; }
+
+echo "Installing ${missing[*]}"
+update_lists
+# Debian ships LLVM 22 as a security update. Its installer enables those; debootstrap does not.
+if ! apt-cache show clang-22 &>/dev/null && ! grep -qrs "^[^#]*$release-security" /etc/apt/sources.list*; then
+  sources=/etc/apt/sources.list.d/debian-security.list
+  echo "Adding Debian's security updates to $sources"
+  echo "deb http://deb.debian.org/debian-security $release-security main" |
+    "${as_root[@]}" tee --append "$sources"
+  update_lists
+fi
+apt_get install --yes --no-install-recommends "${missing[@]}"
