@@ -61,6 +61,10 @@ Results fail_item(const BatchHeader& batch, const absl::Status& failure);
 
 // Whether this compiler made the record, so that its keys hold.
 bool is_current(const internal::ModuleRecord& record);
+// The module of a captured pipeline is stored unread, with a record that has only its size.
+inline bool is_described(const internal::ModuleRecord& record) {
+  return !record.compiler().empty();
+}
 
 // Open results with their keys; closed ones for a program with no kernel; or failures, if the
 // selection does not fit the module.

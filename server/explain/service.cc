@@ -18,9 +18,8 @@ class ExplainService final : public v1::Explain::Service {
     return parts_.calls.run(context, [&](Call& call) {
       const absl::StatusOr<v1::WhyRequest> request = join_pieces<v1::WhyRequest>(call, *reader);
       if (!request.ok()) return request.status();
-      // Only a worker can describe a module that the title lacks.
       if (request->has_module() &&
-          !parts_.store.find_module(call.title(), cache::Digest::of(request->module()))) {
+          !find_description(parts_.store, call.title(), cache::Digest::of(request->module()))) {
         if (absl::Status status = call.spend_compiles(1); !status.ok()) return status;
       }
       const uint64_t outages = parts_.store.outages();

@@ -32,7 +32,7 @@ class Inquiry {
         store_(catalogue.store()),
         title_(std::move(title)),
         file_(file),
-        stored_(store_.find_module(title_, file_)) {}
+        stored_(find_description(store_, title_, file_)) {}
 
   absl::StatusOr<v1::Explanations> run(LastReleaseMap& maps, Scheduler& scheduler,
                                        StillWanted still_wanted) {
@@ -187,6 +187,13 @@ class Inquiry {
 };
 
 }  // namespace
+
+std::optional<ModuleRecord> find_description(const cache::Store& store, const cache::Title& title,
+                                             const Digest& file) {
+  std::optional<ModuleRecord> record = store.find_module(title, file);
+  if (record && !is_described(*record)) record.reset();
+  return record;
+}
 
 absl::StatusOr<v1::Explanations> explain(const v1::WhyRequest& request, const Catalogue& catalogue,
                                          LastReleaseMap& maps, Scheduler& scheduler,

@@ -10,6 +10,11 @@
 
 namespace kiln::server {
 
+// Without one, `explain` needs the module itself, and a worker to describe it.
+std::optional<internal::ModuleRecord> find_description(const cache::Store& store,
+                                                       const cache::Title& title,
+                                                       const cache::Digest& file);
+
 // The request has the whole module, or its digest.
 absl::StatusOr<v1::Explanations> explain(const v1::WhyRequest& request, const Catalogue& catalogue,
                                          LastReleaseMap& maps, Scheduler& scheduler,

@@ -36,9 +36,11 @@ absl::Status store_modules(cache::Store& store, const cache::Title& title,
     const std::string module = std::exchange(unfinished, {});
     const Digest digest = Digest::of(module);
     reserve_module(store, title, digest);
+    const cache::Found<internal::ModuleRecord> known = store.find_module(title, digest);
+    if (!known.outage().ok()) return known.outage();
     internal::ModuleRecord blank;
     blank.set_size(module.size());
-    update.add_module(title, digest, module, store.find_module(title, digest).value_or(blank));
+    update.add_module(title, digest, module, known.value_or(blank));
   }
   return update.empty() ? absl::OkStatus() : store.publish({&update, 1});
 }

@@ -59,6 +59,7 @@ MissExplainer::Finding MissExplainer::explain(const Unexplained& question, const
   if (!file.ok() || !release.ok()) return {};
   const auto record = catalogue_.store().find_module(question.title, *file);
   if (!record) return {record.outage().ok() ? "unknown_module" : kUnexamined};
+  if (!server::is_described(*record)) return {release->empty() ? "no_release" : "not_in_release"};
   if (const auto entries = cache::select_entry_points(*record, miss.selection()); !entries.ok()) {
     return Finding::of("entry_point", entries.status());
   }

@@ -30,6 +30,8 @@ struct StoredModule {
     const cache::Found<ModuleRecord> record = store.find_module(query.title, *file);
     if (!record.outage().ok()) return record.outage();
     if (!record) return StoredModule{*file};
+    // It has no normal form, and an empty prefix would list the results of every module.
+    if (!server::is_described(*record)) return StoredModule{*file, record};
     auto origins =
         store.list_records<Origin>(cache::Table::kOrigins, query.title, record->normal_sha256());
     if (!origins.ok()) return origins.status();

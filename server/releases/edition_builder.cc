@@ -149,6 +149,9 @@ class EditionBuilder {
   absl::Status add_rows(const Request& request, const Results& results) {
     const auto record = order_.store.find_module(order_.title, request.module_digest);
     if (!record) return record.failure(damaged_release());
+    // An upload that found no record may have written its own after the compile's.
+    if (!is_described(*record))
+      return absl::AbortedError("the module was sent again meanwhile; try again");
     const auto constants = cache::select_constants(*record, request.selection);
     if (!constants.ok()) return constants.status();
 

@@ -1,4 +1,5 @@
-kiln_test(ops_test SERVICE SOURCES activity_test.cc USES kiln_activity kiln_store)
+kiln_test(ops_test SERVICE SOURCES activity_test.cc unread_module_test.cc
+  USES kiln_activity kiln_client kiln_devices_proto kiln_mesa_proto kiln_store kiln_test_daemon)
 
 # Debian's own, since that is the one that has Debian's Selenium.
 find_program(KILN_SYSTEM_PYTHON python3 HINTS /usr/bin REQUIRED)

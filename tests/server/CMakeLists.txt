@@ -11,4 +11,4 @@ add_dependencies(kiln_test_scripted_daemon scripted_worker)
 
 kiln_test(server_test SERVICE
   SOURCES api_test.cc config_test.cc daemon_test.cc scheduler_test.cc standard_services_test.cc
-  USES kiln_grpc kiln_health_proto kiln_test_scripted_daemon)
+  USES kiln_explain_proto kiln_grpc kiln_health_proto kiln_mesa_proto kiln_test_scripted_daemon)

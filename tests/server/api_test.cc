@@ -1,6 +1,8 @@
 // What each call of kiln.v1 answers, and what it refuses.
 
 #include <absl/strings/str_cat.h>
+#include <kiln/v1/explain.pb.h>
+#include <kiln/v1/mesa.pb.h>
 
 #include "cache/digest.h"
 #include "proto/protocol.h"
@@ -198,6 +200,22 @@ TEST_F(ApiTest, InspectTakesAndGivesMoreThanAMessageAndStoresNothing) {
 
   request.set_module("a b");
   EXPECT_THAT(daemon.connect()->inspect(request).status().ToString(), HasSubstr("choose one"));
+}
+
+TEST_F(ApiTest, WhyReadsAModuleThatWasOnlyUploaded) {
+  const std::string key = daemon.compile(batch_of({"a#compiled"})).at(0).key();
+  v1::UploadRequest upload;
+  upload.add_modules()->set_bytes("a#captured");
+  ASSERT_EQ(daemon.connect()->ask<v1::Uploaded>(upload).status(), absl::OkStatus());
+
+  v1::WhyRequest request;
+  request.set_module("a#captured");
+  request.mutable_settings()->mutable_target()->set_name(kTarget);
+  const v1::Explanation why =
+      daemon.connect()->ask<v1::Explanations>(request).value().explanations(0);
+  EXPECT_EQ(why.key(), key);
+  ASSERT_EQ(why.differences_size(), 1);
+  EXPECT_EQ(why.differences(0).what(), "debug text or ids");
 }
 
 TEST_F(ApiTest, StatsCountResultsAndWhatIsStored) {
