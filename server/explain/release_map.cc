@@ -24,6 +24,8 @@ absl::StatusOr<ReleaseMap> ReleaseMap::make(const cache::Store& store, const cac
       for (const std::string& file : files) {
         const auto digest = cache::Digest::from_bytes(file, "module");
         const auto record = digest.ok() ? store.find_module(title, *digest) : std::nullopt;
+        // The map is kept, so it must not lack what could not be read just now.
+        if (!record.outage().ok()) return record.outage();
         if (!record) continue;
         map.places_.push_back({prefix_of(record->normal_sha256()), build, chunk, prefix_of(file)});
       }

@@ -108,6 +108,28 @@ TEST_F(Storage, AnOutageIsAClearErrorAndLeavesNoBadEntry) {
   EXPECT_THAT(cold.kiln({"fsck"}), succeeds());
 }
 
+TEST_F(Storage, AQuestionDuringAnOutageSpoilsNoLaterAnswer) {
+  const Daemon publisher({flags_of("both")});
+  ASSERT_THAT(publisher.kiln(publish("1", write_shaders("shaders", 2))), succeeds());
+  Relay link(S3Server::shared().port());
+  bucket_url = absl::StrCat("http://127.0.0.1:", link.port(), path);
+  const Daemon front({flags_of("front")});
+  const std::string first = files / "shaders/0.spvasm";
+  const std::string second = files / "shaders/1.spvasm";
+  const auto why = [&](const std::string& shader) {
+    const ProgramResult result = front.kiln({"why", shader, "--target", kTarget, "--release=1"});
+    return result.out + result.err;
+  };
+  // It then has copies of all that the question reads, but for the second module's record.
+  ASSERT_THAT(front.kiln({"report", "1"}), succeeds());
+  ASSERT_THAT(column(front.kiln(compile(first)), "status"), ElementsAre("cached"));
+
+  link.cut();
+  EXPECT_THAT(why(first), HasSubstr("the bucket"));
+  link.mend();
+  EXPECT_TRUE(eventually([&] { return why(second).find("a hit") != std::string::npos; }));
+}
+
 TEST_F(Storage, ACollectionInTheMiddleOfAPublishCostsTheReleaseNothing) {
   // A job waits four of these for a worker.
   lease = "30";
