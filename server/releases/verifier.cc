@@ -43,8 +43,13 @@ struct Check {
 
     ModuleSession session(worker, *module,
                           target.has_cpu() ? std::optional(title.name()) : std::nullopt);
-    const absl::StatusOr<internal::WorkerReply> reply =
-        session.ask(*std::move(request), [&] { return !cancellation.stop_requested(); });
+    const auto is_wanted = [&] { return !cancellation.stop_requested(); };
+    // A worker that cannot start must not pass for one that the binary has killed.
+    if (!worker.is_running()) {
+      absl::Status described = session.ask(WorkerRequest(), is_wanted).status();
+      if (absl::IsInternal(described)) return described;
+    }
+    const absl::StatusOr<internal::WorkerReply> reply = session.ask(*std::move(request), is_wanted);
     Verdict verdict = reply.ok() ? reply->verdict() : verdict_of(reply.status());
     // Wrong code may have written anywhere.
     if (verdict.result() == Verdict::RESULT_MISMATCH && target.has_cpu()) worker.retire();

@@ -1,11 +1,13 @@
 // Workers that misbehave, and the order in which work is done.
 
 #include <absl/strings/str_cat.h>
+#include <kiln/v1/releases.pb.h>
 #include <sched.h>
 
 #include <future>
 #include <set>
 
+#include "cache/digest.h"
 #include "tests/server/scripted_code.h"
 #include "tests/server/scripted_daemon.h"
 
@@ -139,6 +141,22 @@ TEST(WorkerTest, AMissingProgramFailsItemsAndNotTheDaemon) {
   const auto results = daemon.compile(batch_of({"a", "b"}));
   EXPECT_THAT(outcomes(results), ElementsAre("error", "error"));
   EXPECT_THAT(results.at(0).message(), HasSubstr("kiln-worker: No such file"));
+}
+
+TEST(WorkerTest, AMissingProgramIsNoMismatchOfTheBinaryThatItWouldVerify) {
+  ScriptedDaemon daemon;
+  daemon.compile(batch_of({"a"}));
+  daemon.stop();
+  daemon.start();
+  std::filesystem::remove(daemon.program().parent_path() / "kiln-worker");
+
+  v1::PublishRequest request;
+  request.set_release("1");
+  request.set_verify(true);
+  request.add_targets()->set_name(kTarget);
+  request.add_shaders()->set_module_sha256(cache::Digest::of("a").bytes());
+  EXPECT_THAT(daemon.connect()->ask<v1::Publication>(request).status().ToString(),
+              HasSubstr("kiln-worker: No such file"));
 }
 
 TEST(SchedulerTest, ARefusalIsRememberedButNotStored) {
