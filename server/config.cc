@@ -3,8 +3,8 @@
 #include <absl/strings/str_cat.h>
 #include <sched.h>
 
+#include "cache/number_flags.h"
 #include "cache/process.h"
-#include "cache/size_flag.h"
 #include "deploy/manual/manual.h"
 #include "server/config_file.h"
 
@@ -204,6 +204,7 @@ std::variant<Config, EarlyExit> read_config(int argc, char** argv) {
   app.add_flag("--check-config", only_check, "Read the flags and the file, and start nothing")
       ->configurable(false);
   declare_flags(app, config);
+  cache::read_numbers_strictly(app);
   if (deploy::asks_for_manual(argc, argv)) {
     std::cout << deploy::answer_from_manual(app, {8, kLastManSections}, argc, argv);
     return EarlyExit::kSuccess;

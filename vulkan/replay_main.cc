@@ -7,6 +7,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "cache/number_flags.h"
 #include "vulkan/registry/codec.h"
 #include "vulkan/replay/replayer.h"
 #include "vulkan/split.h"
@@ -129,6 +130,7 @@ int main(int argc, char** argv) {
                "Do not draw or dispatch on a CPU driver");
   app.add_option("--device", options.device, "The number of the physical device");
   app.add_flag("--json", options.is_json, "Print a line of JSON for each pipeline");
+  kiln::cache::read_numbers_strictly(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -2,7 +2,7 @@
 
 #include <absl/strings/numbers.h>
 
-#include "cache/size_flag.h"
+#include "cache/number_flags.h"
 #include "client/access/commands.h"
 #include "client/cli/command_line.h"
 

@@ -2,7 +2,7 @@
 
 #include <absl/strings/match.h>
 
-#include "cache/size_flag.h"
+#include "cache/number_flags.h"
 #include "client/cli/command_line.h"
 #include "client/cli/fleet_commands.h"
 #include "client/cli/report_commands.h"

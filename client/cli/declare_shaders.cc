@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cache/number_flags.h"
 #include "client/cli/command_line.h"
 #include "proto/protocol.h"
 
@@ -112,6 +113,7 @@ CLI::Option* declare_shader(CLI::App& app, ShaderFlags& flags) {
       ->group(group);
   app.add_option("--samples", flags.samples, "Samples in each pixel; default: 1")->group(group);
   app.add_option("--workgroup-size", flags.workgroup_size, "Compile kernels for just this size")
+      ->transform(cache::whole_number())
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("X,Y,Z")

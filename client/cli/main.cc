@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "cache/number_flags.h"
 #include "client/access/commands.h"
 #include "client/cli/command_line.h"
 #include "client/cli/print.h"
@@ -61,6 +62,7 @@ CommandLine::CommandLine() {
   add_fleet_commands(*this);
   add_mesa_commands(*this);
   add_access_commands(*this);
+  cache::read_numbers_strictly(app_);
 }
 
 Exit CommandLine::run(int argc, char** argv) {

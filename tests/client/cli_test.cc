@@ -153,6 +153,21 @@ TEST_F(CliTest, EachFlagOfTheShaderChangesTheKey) {
   EXPECT_EQ(keys.size(), variants.size());
 }
 
+TEST_F(CliTest, NumbersAreDecimalAndNeverWrap) {
+  const std::string file = files.write("s", "a");
+  EXPECT_THAT(compile({file, "--samples", "010"}).err, HasSubstr("samples is 10"));
+  EXPECT_THAT(compile({file, "--samples", "0xa"}).err, HasSubstr("samples is 10"));
+  for (const Arguments& mistake :
+       std::vector<Arguments>{{"report", "1", "--top=-1"},
+                              {"report", "1", "--top", "18446744073709551616"},
+                              {"token", "limit", "id", "--rate", "0b1"},
+                              {"compile", file, "--workgroup-size", "1,0o7,1"}}) {
+    EXPECT_THAT(daemon.kiln(mistake).err, HasSubstr("is not a whole number"));
+  }
+  EXPECT_THAT(daemon.kiln({"sync", "--target", kTarget, "--every", "nan"}).err,
+              HasSubstr("'nan' is not a number"));
+}
+
 TEST_F(CliTest, EveryListedTargetIsADescriptorThatEqualsItsPreset) {
   const std::string file = files.write("s", "a");
   const auto key_for = [&](const std::string& target) {

@@ -9,6 +9,7 @@
 #include <map>
 #include <sstream>
 
+#include "cache/number_flags.h"
 #include "client/farm/paths.h"
 #include "compiler_core/support/refusal.h"
 #include "tests/conformance/check_module.h"
@@ -144,7 +145,9 @@ int main(int argc, char** argv) {
          "--workgroup-size",
          [&](const auto& size) { state.mutable_workgroup_size()->Add(size.begin(), size.end()); },
          "Compile kernels for workgroups of X,Y,Z")
+      ->transform(kiln::cache::whole_number())
       ->delimiter(',');
+  kiln::cache::read_numbers_strictly(app);
   CLI11_PARSE(app, argc, argv);
   return kiln::conformance::run(flags);
 }

@@ -39,6 +39,11 @@ TEST_F(ConfigFile, AFlagWins) {
       HasSubstr("with 5 workers"));
 }
 
+TEST_F(ConfigFile, ALeadingZeroIsNotOctal) {
+  EXPECT_THAT(start(kRequired, {"--workers", "010", "--idle-exit", "0.1"}).err,
+              HasSubstr("with 10 workers"));
+}
+
 TEST_F(ConfigFile, MayBeSavedOnWindows) {
   const std::string text = "\xEF\xBB\xBF# Kiln\r\ndata-dir = 'data'\r\nlisten = 'localhost:0'\r\n";
   EXPECT_EQ(start(text, {"--check-config"}).exit_code, 0);
@@ -60,6 +65,8 @@ TEST_F(ConfigFile, AFaultIsNamed) {
       {"time-limit = '60s'", "60s not in range 0.001"},
       {"http = 'http://127.0.0.1:0'", "is a URL"},
       {"drain-time = -1", "--drain-time"},
+      {"time-limit = nan", "'nan' is not a number"},
+      {"max-captured = -1", "'-1' is not a whole number"},
       {"listen = 'again'", "kilnd.toml:3:"},
       {"log-level = debug", "kilnd.toml:3:"}};
   for (const auto& [line, words] : faults) {

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "cache/number_flags.h"
 #include "compiler_core/ir/text.h"
 #include "tests/conformance/random/check.h"
 
@@ -22,6 +23,7 @@ int main(int argc, char** argv) {
   app.add_flag("--print", prints, "Print each program before it is checked");
   app.add_flag("--binary-only", binary_only, "Check each pass only to place a failure");
   app.add_flag("--short", is_short, "Make programs of a few statements, which compile sooner");
+  kiln::cache::read_numbers_strictly(app);
   CLI11_PARSE(app, argc, argv);
 
   const absl::StatusOr<Target> target = find_target(name);
