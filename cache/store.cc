@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -18,6 +19,8 @@ std::vector<const Database::Row*> addresses_of(const std::vector<Database::Row>&
   for (const Database::Row& row : rows) addresses.push_back(&row);
   return addresses;
 }
+
+bool is_root(const Database::Row* row) { return is_kept_as(Keeping::kRoot, row->name); }
 
 }  // namespace
 
@@ -100,8 +103,7 @@ absl::Status Store::publish(std::span<const Update> updates) {
   if (shared_ == nullptr) return write_own(rows, Writing::kAsUse);
 
   // Copies come second, or this node would give hits that no other has.
-  const auto roots = std::ranges::partition(
-      rows, [](const Database::Row* row) { return !is_kept_as(Keeping::kRoot, row->name); });
+  const auto roots = std::ranges::partition(rows, std::not_fn(is_root));
   const std::span others(rows.begin(), roots.begin());
   if (absl::Status status = shared_->put(others); !status.ok()) return status;
   write_own(others, Writing::kAsUse).IgnoreError();
@@ -114,6 +116,12 @@ absl::Status Store::keep_copies(const Update& update) const {
 
 absl::Status Store::write_own(std::span<const Database::Row* const> rows, Writing writing) const {
   if (rows.empty()) return absl::OkStatus();
+  constexpr const char* kSubject = "cannot write to the store";
+  // A root is small, and a channel may have to move before a release can be collected.
+  if (!std::ranges::all_of(rows, is_root)) {
+    if (absl::Status room = database_->check_room_for(rows); !room.ok())
+      return about(kSubject, room);
+  }
   const std::shared_lock lock(erasing_);
   for (const Database::Row* const row : rows) {
     // Any other row is kept for the sake of one of these, unless that has been listed already.
@@ -121,8 +129,7 @@ absl::Status Store::write_own(std::span<const Database::Row* const> rows, Writin
     if (is_use || has_eraser_) uses_.touch(row->name);
     doubts_.remove(row->name);
   }
-  return about("cannot write to the store",
-               shared_ != nullptr ? database_->put_lightly(rows) : database_->put(rows));
+  return about(kSubject, shared_ != nullptr ? database_->put_lightly(rows) : database_->put(rows));
 }
 
 absl::Status Store::erase_root(Table table, const Title& title, std::string_view name) {

@@ -6,6 +6,7 @@
 
 #include "cache/store/rocks.h"
 #include "cache/store/watermark.h"
+#include "proto/outage.h"
 
 namespace kiln::cache {
 namespace {
@@ -98,7 +99,7 @@ absl::Status Page::read_next(rocksdb::DB& rocks) {
 
 absl::Status to_status(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
-  if (!is_damage(status)) return absl::UnavailableError(status.ToString());
+  if (!is_damage(status)) return protocol::outage(status.ToString());
   return absl::DataLossError("the store is damaged; run `kiln fsck --repair`: " +
                              status.ToString());
 }

@@ -77,6 +77,9 @@ class Database {
   absl::Status flush();
 
   uint64_t disk_bytes() const;
+  // Fails if writing the rows would leave the disk too little for erasing and shrinking. Once it
+  // is full, RocksDB refuses erasures too, so a store that had filled it could never be collected.
+  absl::Status check_room_for(std::span<const Row* const> rows) const;
   // Gives the room of erased rows back. Files with little of it are copied only to reach the goal.
   absl::Status shrink(uint64_t goal_bytes);
 

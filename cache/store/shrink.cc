@@ -1,4 +1,4 @@
-// Gives the room of erased rows back to the disk.
+// Gives the room of erased rows back to the disk, and keeps free the room that this takes.
 //
 // RocksDB removes a blob file once none of its values is live. Its own collector copies the oldest
 // files, which here are those of releases and hold no garbage, and one damaged value makes it stop
@@ -6,20 +6,63 @@
 
 #include <algorithm>
 
+#include "cache/byte_count.h"
 #include "cache/store/database.h"
 #include "cache/store/rocks.h"
+#include "proto/outage.h"
 
 namespace kiln::cache {
 namespace {
 
 constexpr double kShareWorthCopying = 0.25;
 constexpr size_t kWriteBytes = size_t{4} << 20;
+// A blob file is what one flush wrote, and RocksDB flushes at this size.
+constexpr uint64_t kBlobFileBytes = uint64_t{64} << 20;
+// For manifests, and for the small writes that are never refused.
+constexpr uint64_t kSpareBytes = uint64_t{4} << 20;
 
 double garbage_share(const rocksdb::BlobMetaData& file) {
   return static_cast<double>(file.garbage_blob_bytes) / static_cast<double>(file.total_blob_bytes);
 }
 
+uint64_t live_bytes(const rocksdb::BlobMetaData& file) {
+  return file.total_blob_bytes - file.garbage_blob_bytes;
+}
+
+// Nothing if the file system does not say.
+std::optional<uint64_t> free_bytes(const std::filesystem::path& folder) {
+  std::error_code error;
+  const std::filesystem::space_info disk = std::filesystem::space(folder, error);
+  if (error || disk.capacity == 0) return std::nullopt;
+  return disk.available;
+}
+
+// Collection writes erasures and then the tables again, and copies at least one blob file. What it
+// writes lies in the log and in a new file before any old one goes.
+uint64_t room_for_collection(rocksdb::DB& rocks, uint64_t added_bytes) {
+  using Properties = rocksdb::DB::Properties;
+  const auto size_of = [&](const std::string& property) {
+    uint64_t bytes = 0;
+    return rocks.GetIntProperty(property, &bytes) ? bytes : 0;
+  };
+  const uint64_t unflushed = size_of(Properties::kCurSizeAllMemTables) + added_bytes;
+  const uint64_t blobs = size_of(Properties::kLiveBlobFileSize);
+  const uint64_t tables = size_of(Properties::kLiveSstFilesSize);
+  return kSpareBytes + 2 * (tables + unflushed + std::min(blobs, kBlobFileBytes));
+}
+
 }  // namespace
+
+absl::Status Database::check_room_for(std::span<const Row* const> rows) const {
+  uint64_t bytes = 0;
+  for (const Row* const row : rows) bytes += row->name.size() + row->value.size();
+  const std::optional<uint64_t> available = free_bytes(folder_);
+  const std::shared_lock lock(using_);
+  const uint64_t kept = room_for_collection(*rocks_, bytes);
+  if (!available || *available >= bytes + kept) return absl::OkStatus();
+  return protocol::outage("No space left beyond the " + to_text(ByteCount{kept}) +
+                          " that collection needs; run `kiln gc` or add room");
+}
 
 absl::Status Database::compact() {
   rocksdb::CompactRangeOptions options;
@@ -72,12 +115,12 @@ absl::Status Database::shrink(uint64_t goal_bytes) {
   };
   while (is_next_worth_copying()) {
     // The old files go only after the copy, so a disk that is nearly full takes several rounds.
-    std::error_code error;
-    const uint64_t room = std::filesystem::space(folder_, error).available / 2;
+    const uint64_t room = free_bytes(folder_).value_or(UINT64_MAX) / 2;
     std::vector<uint64_t> chosen;
-    for (uint64_t live = 0; live <= room && is_next_worth_copying(); left = left.subspan(1)) {
+    for (uint64_t live = 0; is_next_worth_copying(); left = left.subspan(1)) {
+      live += live_bytes(left.front());
+      if (live > room && !chosen.empty()) break;
       chosen.push_back(left.front().blob_file_number);
-      live += left.front().total_blob_bytes - left.front().garbage_blob_bytes;
       size -= std::min(size, left.front().garbage_blob_bytes);
     }
     std::ranges::sort(chosen);

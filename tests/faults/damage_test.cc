@@ -197,6 +197,13 @@ class FullDisk : public Faults {
   }
   void make_room() const { fs::remove(disk() / "filler"); }
 
+  void move_daemon_onto_it() {
+    daemon.stop();
+    fs::remove_all(daemon.data_dir());
+    fs::create_directory_symlink(disk(), daemon.data_dir());
+    daemon.start();
+  }
+
  private:
   TempDir mount_;
   Process holder_{{"unshare", "--map-root-user", "--mount", "sh", "-c",
@@ -205,18 +212,17 @@ class FullDisk : public Faults {
 };
 
 TEST_F(FullDisk, ADaemonServesRefusesChangesAndGoesOnOnceThereIsRoom) {
-  daemon.stop();
-  fs::remove_all(daemon.data_dir());
-  fs::create_directory_symlink(disk(), daemon.data_dir());
-  daemon.start();
+  move_daemon_onto_it();
   for (int round = 0; round < Campaign::rounds(1) && !HasFailure(); ++round) {
     change_everything();
-    fill_up_to(campaign.below(200'000));
+    fill_up_to(campaign.below(20'000));
+    // Tokens are written until the very last byte has gone.
     absl::Status status;
-    ASSERT_TRUE(eventually([&] { return !(status = promises->compile(10)).ok(); }));
+    ASSERT_TRUE(eventually([&] { return !(status = promises->change_tokens()).ok(); }));
     for (const absl::Status& refusal :
-         {status, promises->change_channels(), promises->change_tokens(), promises->collect(0)}) {
+         {status, promises->compile(10), promises->change_channels(), promises->collect(0)}) {
       EXPECT_THAT(refusal.ToString(), HasSubstr("No space left"));
+      EXPECT_THAT(refusal.ToString(), testing::Not(HasSubstr("no answer")));
     }
     EXPECT_FALSE(promises->publish(4).ok());
     EXPECT_THAT(promises->audit().broken, IsEmpty());
@@ -229,6 +235,27 @@ TEST_F(FullDisk, ADaemonServesRefusesChangesAndGoesOnOnceThereIsRoom) {
     daemon.start();
     expect_all_kept();
     campaign.count("full disks");
+  }
+  daemon.stop();
+}
+
+TEST_F(FullDisk, AStoreThatHasFilledItCanStillBeCollectedAndPurged) {
+  move_daemon_onto_it();
+  change_everything();
+  fill_up_to(16 << 20);
+  for (const bool purges : {false, true}) {
+    absl::Status status;
+    ASSERT_TRUE(eventually([&] { return !(status = promises->compile(100)).ok(); }));
+    EXPECT_THAT(status.ToString(), HasSubstr("run `kiln gc`"));
+    EXPECT_EQ(promises->change_channels(), absl::OkStatus());
+    EXPECT_EQ(promises->change_tokens(), absl::OkStatus());
+    daemon.stop(SIGKILL);
+    daemon.start();
+
+    // The budget keeps a part of a blob file, which must then be copied.
+    EXPECT_EQ(purges ? promises->purge() : promises->collect(1 << 20), absl::OkStatus());
+    EXPECT_EQ(promises->compile(100), absl::OkStatus());
+    expect_all_kept();
   }
   daemon.stop();
 }
