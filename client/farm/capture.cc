@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "client/vulkan_stage.h"
 #include "compiler_core/support/refusal.h"
 #include "proto/protocol.h"
 #include "vulkan/foz_objects.h"
@@ -27,13 +28,9 @@ using vulkan::Place;
 constexpr std::string_view kNoObject = "0000000000000000";
 
 v1::Selection selection_of(const Json& stage) {
-  constexpr std::array kStages = {v1::STAGE_VERTEX,          v1::STAGE_TESS_CONTROL,
-                                  v1::STAGE_TESS_EVALUATION, v1::STAGE_GEOMETRY,
-                                  v1::STAGE_FRAGMENT,        v1::STAGE_COMPUTE};
   v1::Selection selection;
   selection.set_entry(stage.at("name"));
-  const size_t bit = std::countr_zero(stage.at("stage").get<uint32_t>());
-  if (bit < kStages.size()) selection.set_stage(kStages[bit]);
+  selection.set_stage(stage_of_bit(stage.at("stage").get<uint32_t>()));
 
   const Json& constants = member(stage, "specializationInfo");
   const std::string data = constants.contains("data") ? vulkan::from_base64(constants["data"]) : "";

@@ -3,10 +3,10 @@
 #include <absl/strings/str_cat.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "cache/pack/program_alias.h"
+#include "client/vulkan_stage.h"
 #include "compiler_core/opencl_c/options.h"
 #include "compiler_core/support/refusal.h"
 #include "compiler_core/targets/presets.h"
@@ -16,12 +16,6 @@ namespace kiln::library {
 namespace {
 
 namespace fs = std::filesystem;
-
-// By the bit of a KILN_STAGE_ value.
-constexpr std::array kStages = {
-    v1::STAGE_VERTEX,   v1::STAGE_TESS_CONTROL, v1::STAGE_TESS_EVALUATION,
-    v1::STAGE_GEOMETRY, v1::STAGE_FRAGMENT,     v1::STAGE_COMPUTE,
-    v1::STAGE_TASK,     v1::STAGE_MESH};
 
 template <typename Value>
 Value require(absl::StatusOr<Value> value) {
@@ -88,11 +82,11 @@ v1::Target read_target(const kiln_config& config) {
 }
 
 v1::Stage read_stage(uint32_t bit) {
-  if (bit == 0) return v1::STAGE_UNSPECIFIED;
-  if (!std::has_single_bit(bit) || bit >> kStages.size() != 0) {
+  const v1::Stage stage = client::stage_of_bit(bit);
+  if (bit != 0 && stage == v1::STAGE_UNSPECIFIED) {
     refuse_invalid(absl::StrCat("the stage ", bit, " is no KILN_STAGE_ value"));
   }
-  return kStages[std::countr_zero(bit)];
+  return stage;
 }
 
 void read_constants(const kiln_constants& given, v1::Selection& selection) {

@@ -95,6 +95,15 @@ TEST_F(Inputs, ACaptureGivesEachStageItsConstantsAndState) {
             "bindings { set: 1 binding: 5 type: 7 count: 2 stages: 32 } push_bytes: 12");
 }
 
+TEST_F(Inputs, ACapturedMeshStageIsNotTakenForAnother) {
+  const std::string pipeline = entry(6, 7, "graphicsPipelines", R"({"layout":@0,"renderPass":@0,
+      "stages":[{"stage":128,"module":@1,"name":"main"},{"stage":16,"module":@2,"name":"main"}]})");
+  const std::string path = files.write("game.foz", archive_header() + pipeline + objects);
+  EXPECT_EQ(client::expand_paths({path})->list.at(0).variant->name, hash_of(7) + "-mesh");
+  EXPECT_THAT(column(compile({path, "--target", kTarget, "--stage", "fragment"}), "variant"),
+              ElementsAre(hash_of(7) + "-fragment"));
+}
+
 TEST_F(Inputs, ADiffPairsACapturedShaderWhosePipelineChanged) {
   const auto publish_with = [&](const char* release, int pipeline, const std::string& body) {
     const std::string code = compile_glsl(Stage::kCompute, R"(#version 450
