@@ -41,6 +41,12 @@ std::string Trust::text() const {
   return lines;
 }
 
+void Trust::merge(const Trust& other) {
+  keys.insert(other.keys.begin(), other.keys.end());
+  retired.insert(other.retired.begin(), other.retired.end());
+  for (const PublicKey& key : retired) keys.erase(key);
+}
+
 void Trust::follow(const v1::Signed& envelope) {
   v1::KeyChange change;
   if (!open_signed(envelope, keys, change).ok()) return;

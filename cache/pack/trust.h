@@ -15,6 +15,8 @@ struct Trust {
   static absl::StatusOr<Trust> read(const std::filesystem::path& path);
   std::string text() const;
 
+  // A key that either has retired is retired.
+  void merge(const Trust& other);
   // Applies a v1.KeyChange, unless the keys here do not vouch for it.
   void follow(const v1::Signed& change);
 

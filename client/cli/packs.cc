@@ -40,9 +40,7 @@ absl::StatusOr<Exit> trust(const DaemonFlags& /*daemon*/, const TrustFlags& flag
       if (!pinned->retired.contains(key)) continue;
       return absl::FailedPreconditionError("the key " + key.hex() + " has been retired");
     }
-    pinned->keys.merge(given->keys);
-    pinned->retired.merge(given->retired);
-    for (const cache::PublicKey& key : pinned->retired) pinned->keys.erase(key);
+    pinned->merge(*given);
   }
   if (!flags.keys.empty()) {
     if (absl::Status status = folder->write_trust(*pinned); !status.ok()) return status;

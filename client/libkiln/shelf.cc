@@ -12,9 +12,7 @@ constexpr std::chrono::milliseconds kLookInterval(100);
 absl::StatusOr<cache::Trust> read_trust(const Config& config) {
   absl::StatusOr<cache::Trust> trust = config.folder ? config.folder->read_trust() : cache::Trust();
   if (!trust.ok()) return trust;
-  trust->keys.insert(config.trust.keys.begin(), config.trust.keys.end());
-  trust->retired.insert(config.trust.retired.begin(), config.trust.retired.end());
-  for (const cache::PublicKey& key : trust->retired) trust->keys.erase(key);
+  trust->merge(config.trust);
   if (!trust->keys.empty()) return trust;
   return absl::FailedPreconditionError("no key is trusted: run `kiln trust`, or set trusted_keys");
 }
