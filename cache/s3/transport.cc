@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "cache/digest.h"
-
 #include "cache/owned.h"
 
 namespace kiln::cache::s3 {

@@ -14,9 +14,8 @@
 #include <memory>
 #include <optional>
 
-#include "proto/token.h"
-
 #include "cache/owned.h"
+#include "proto/token.h"
 
 namespace kiln::client {
 namespace {
