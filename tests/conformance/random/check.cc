@@ -5,21 +5,29 @@
 #include <algorithm>
 
 #include "compiler_core/interp/interpreter.h"
+#include "compiler_core/ir/io_layout.h"
 #include "compiler_core/ir/serialise.h"
 #include "compiler_core/ir/text.h"
 #include "compiler_core/passes/recipes.h"
 #include "compiler_core/support/refusal.h"
 #include "tests/conformance/isolated.h"
+#include "tests/conformance/random/kernel.h"
 
 namespace kiln::conformance::random {
 namespace {
 
 constexpr std::chrono::seconds kTimeLimit{200};
 
+bool can_interpret(const ir::Function& entry) {
+  return !entry.is_masked() && !entry.contains(ir::Op::kArgument);
+}
+
 class Checker {
  public:
   Checker(const Program& program, uint32_t lanes) : scenario_(program.scenario), lanes_(lanes) {
-    expected_ = interpret(program.shader);
+    const Program* original = program.original.get();
+    expected_ = original != nullptr ? in_one_heap(interpret(original->shader, original->scenario))
+                                    : interpret(program.shader, scenario_);
   }
 
   void after_pass(std::string_view pass, const ir::Shader& shader) {
@@ -32,7 +40,7 @@ class Checker {
       if (ir::print(ir::parse(text_)) != text_) internal_error("the text form is not stable");
       if (ir::print(ir::deserialise(bytes_)) != text_)
         internal_error("the binary form loses something");
-      if (!shader.entry().is_masked()) compare(interpret(shader));
+      if (can_interpret(shader.entry())) compare(interpret(shader, scenario_));
     } catch (const Refusal& refusal) {
       internal_error(absl::StrCat("after ", std::string(pass), ": ", refusal.what(), "\n; before\n",
                                   before, "; after\n", text_));
@@ -48,16 +56,18 @@ class Checker {
   }
 
  private:
-  Memory interpret(const ir::Shader& shader) const {
-    Memory memory = scenario_.memory;
-    interp::interpret(shader, scenario_.bind(memory), {.lanes = lanes_});
+  Memory interpret(const ir::Shader& shader, const Scenario& scenario) const {
+    Memory memory = scenario.memory;
+    interp::interpret(shader, scenario.bind(memory, ir::describe_interface(shader)),
+                      {.lanes = lanes_});
     return memory;
   }
 
+  // What a kernel's launch adds to the ends of the blocks is no result.
   void compare(const Memory& memory) const {
     for (size_t block = 0; block < memory.size(); ++block) {
       const auto [got, wanted] = std::ranges::mismatch(memory[block], expected_[block]);
-      if (got == memory[block].end()) continue;
+      if (wanted == expected_[block].end()) continue;
       internal_error(absl::StrCat("byte ", got - memory[block].begin(), " of memory block ", block,
                                   " is ", static_cast<int>(*got), ", not ",
                                   static_cast<int>(*wanted)));
@@ -72,6 +82,14 @@ class Checker {
   std::string text_;
 };
 
+void optimise(passes::Pipeline& pipeline, BackEnd& back_end, const v1::CompileSettings& settings) {
+  if (!settings.target().opencl()) return back_end.optimise(pipeline, settings);
+  opencl::Device device = back_end.opencl_device(settings);
+  if (settings.options().skip_optimisation()) device.optimise.reset();
+  opencl::Library library;
+  opencl::lower_kernel(pipeline, library, device, std::nullopt);
+}
+
 }  // namespace
 
 absl::Status check(const Program& program, const Target& target,
@@ -85,7 +103,7 @@ absl::Status check(const Program& program, const Target& target,
     after_pass("generate", shader);
     passes::Pipeline pipeline(shader, after_pass);
     passes::preprocess(pipeline);
-    target.back_end->optimise(pipeline, settings);
+    optimise(pipeline, *target.back_end, settings);
     target.back_end->lower(pipeline, settings);
     v1::ShaderStats stats;
     checker.after_running(

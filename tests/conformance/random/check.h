@@ -31,8 +31,8 @@ absl::StatusOr<Target> find_target(std::string_view name);
 enum class Depth : uint8_t {
   // The binary must give the program's results.
   kBinary,
-  // Also, after each pass the IR must verify, survive its text and binary forms, and (until it is
-  // masked) give those results. It takes several times as long.
+  // Also, after each pass the IR must verify, survive its text and binary forms, and (wherever the
+  // interpreter can run it) give those results. It takes several times as long.
   kEachPass,
 };
 

@@ -157,7 +157,8 @@ Value Expressions::load_input(Type type, Spread spread) {
   const Area area = plan_.dice.one_of(plan_.inputs);
   const uint32_t size = plan_.one_in(2) ? type.bytes() : type.element().bytes();
   Value offset = b_.imul(input_index(area.bytes / size + 1, spread), b_.i32(size));
-  if (area.space == Space::kPush && !plan_.features.robust_push_constants) {
+  if (plan_.features.kernels ||
+      (area.space == Space::kPush && !plan_.features.robust_push_constants)) {
     offset = b_.umin(offset, b_.i32(area.bytes - type.bytes()));
   }
   if (!plan_.features.robust_wrapping && size != type.bytes()) {
@@ -166,7 +167,8 @@ Value Expressions::load_input(Type type, Spread spread) {
   if (area.descriptors == 1) return settled(access(Op::kLoad, type, area, offset));
 
   const Value buffer = handle(area, b_.urem(system_value(spread), b_.i32(area.descriptors)));
-  if (type == kI32 && plan_.one_in(4)) return b_.emit(Op::kBufferSize, kI32, {buffer});
+  if (type == kI32 && !plan_.features.kernels && plan_.one_in(4))
+    return b_.emit(Op::kBufferSize, kI32, {buffer});
   return settled(
       b_.emit(Op::kLoad, type, {buffer, offset}, MemoryAccess{area.space, area.visibility}));
 }

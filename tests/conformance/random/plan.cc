@@ -144,8 +144,10 @@ void Plan::add_inputs() {
   program.scenario.memory[kPushBlock] = random_bytes(kPushBytes);
   inputs = {{.space = Space::kPush, .bytes = kPushBytes},
             add_buffer(Space::kUniform, 256),
-            add_buffer(Space::kStorage, 2048),
-            add_buffer(Space::kStorage, 1 + dice.below(400), 1 + dice.below(3))};
+            add_buffer(Space::kStorage, 2048)};
+  // A kernel's has room for the widest type, and ends where any type may.
+  const uint32_t bytes = features.kernels ? 32 + 8 * dice.below(50) : 1 + dice.below(400);
+  inputs.push_back(add_buffer(Space::kStorage, bytes, 1 + dice.below(3)));
   for (Area& input : inputs) {
     if (input.space != Space::kStorage || one_in(2)) input.visibility = Visibility::kReadOnly;
   }
@@ -160,7 +162,8 @@ void Plan::add_owned() {
       program.scenario.memory[kHeapBlock] = random_bytes(all);
       owned.push_back({.space = Space::kGlobal, .bytes = all});
     } else {
-      owned.push_back(add_buffer(Space::kStorage, one_in(3) ? 1 + dice.below(all) : all));
+      const bool is_cut_short = !features.kernels && one_in(3);
+      owned.push_back(add_buffer(Space::kStorage, is_cut_short ? 1 + dice.below(all) : all));
     }
     owned.back().stride = stride;
     owned.back().is_reversed = one_in(6);

@@ -4,6 +4,7 @@
 
 #include "compiler_core/ir/rewriter.h"
 #include "tests/conformance/random/effects.h"
+#include "tests/conformance/random/kernel.h"
 
 namespace kiln::conformance::random {
 namespace {
@@ -213,7 +214,8 @@ class FunctionWriter {
       ++open;
       if (scope.is_sealed) break;
     }
-    const bool may_terminate = open == scopes_.size() && (is_entry_ || !plan_.uses_shared());
+    const bool may_terminate =
+        !plan_.features.kernels && open == scopes_.size() && (is_entry_ || !plan_.uses_shared());
     if (may_terminate && plan_.one_in(12)) {
       effects_.write_checksum();
       return b_.terminate();
@@ -303,7 +305,8 @@ Program generate(uint64_t seed, Features features, Length length) {
   plan.program.shader.add(
       FunctionWriter(plan, {}, count_statements(plan, seed, length)).write_entry());
   if (plan.is_vertex) turn_into_vertex_shader(plan.program);
-  return std::move(plan.program);
+  if (!features.kernels) return std::move(plan.program);
+  return kernel_of(std::move(plan.program), plan.one_in(2) ? SizedBy::kKernel : SizedBy::kLaunch);
 }
 
 }  // namespace kiln::conformance::random

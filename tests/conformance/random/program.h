@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "compiler_core/conformance/scenario.h"
 #include "compiler_core/ir/shader.h"
@@ -15,6 +16,8 @@ struct Program {
   // Not simplified in any way.
   ir::Shader shader;
   Scenario scenario;
+  // For a kernel, the compute program that it was made from, which says what its results are.
+  std::shared_ptr<const Program> original;
 };
 
 // What a target may lack.
@@ -33,11 +36,13 @@ struct Features {
   bool robust_wrapping = true;
   // Its vertex shaders have a code generator of their own, so two seeds in five give one.
   bool vertex_programs = false;
+  // It takes only kernels, which may neither leave their buffers, ask their sizes nor terminate.
+  bool kernels = false;
 };
 
 enum class Length : uint8_t { kAny, kShort };
 
-// A seed gives the same program on every machine. Its accesses need robust_access.
+// A seed gives the same program on every machine. Unless it is a kernel, it needs robust_access.
 Program generate(uint64_t seed, Features features = {}, Length length = Length::kAny);
 
 }  // namespace kiln::conformance::random

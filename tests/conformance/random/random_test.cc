@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler_core/interp/interpreter.h"
 #include "compiler_core/ir/serialise.h"
 #include "tests/conformance/random/check.h"
 
@@ -32,6 +33,21 @@ TEST(RandomPrograms, UseEveryOperationOfComputeShaders) {
   for (const Op op : unused) ADD_FAILURE() << name_of(op) << " is never generated";
 }
 
+TEST(RandomPrograms, StayWithinTheirBuffersAsKernels) {
+  class Strict : public interp::Observer {
+    void on_memory(Access, std::span<const std::byte>, exec::Scalar) override {}
+    void on_image(exec::ImageAccess, const exec::Resource&, const exec::Resource&) override {}
+    void on_lapse(interp::Lapse lapse) override { ADD_FAILURE() << name_of(lapse); }
+  } strict;
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    SCOPED_TRACE(seed);
+    const Program kernel = generate(seed, {.kernels = true});
+    const Program& original = *kernel.original;
+    Memory memory = original.scenario.memory;
+    interp::interpret(original.shader, original.scenario.bind(memory), {.observer = &strict});
+  }
+}
+
 class RandomProgramsOn : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
@@ -51,7 +67,9 @@ class RandomProgramsOn : public testing::TestWithParam<std::string> {
 TEST_P(RandomProgramsOn, AgreeWithTheInterpreter) {
   // Each target gets programs of its own.
   const uint64_t first = 1000 * static_cast<uint64_t>(target_.settings_for(0).target().cpu().isa());
-  for (uint64_t seed = first; seed < first + 60; ++seed) {
+  // Kernels share their code generators with the shaders' targets.
+  const uint64_t count = target_.features.kernels ? 20 : 60;
+  for (uint64_t seed = first; seed < first + count; ++seed) {
     const absl::Status status = check_seed(seed);
     ASSERT_TRUE(status.ok()) << "seed " << seed << ": " << status.message();
   }
@@ -66,7 +84,9 @@ TEST_P(RandomProgramsOn, FailIfTheBinaryDoesNothing) {
 INSTANTIATE_TEST_SUITE_P(Targets, RandomProgramsOn,
                          testing::Values("llvmpipe-x86-64-v3", "llvmpipe-x86-64-v4",
                                          "llvmpipe-aarch64", "mali-g610", "mali-g57", "mali-g52",
-                                         "intel-hsw", "intel-skl", "intel-tgl"),
+                                         "intel-hsw", "intel-skl", "intel-tgl", "opencl-x86-64-v3",
+                                         "opencl-x86-64-v4", "opencl-aarch64", "opencl-mali-g610",
+                                         "opencl-intel-tgl"),
                          [](const auto& test) {
                            std::string name = test.param;
                            std::ranges::replace(name, '-', '_');

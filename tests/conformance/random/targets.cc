@@ -18,6 +18,8 @@ v1::CompileSettings cpu_settings(const v1::Target& preset, uint64_t seed) {
   *settings.mutable_target() = preset;
   settings.mutable_target()->mutable_cpu()->set_lanes(4U << seed % 3);
   settings.mutable_options()->set_skip_optimisation(seed % 4 == 3);
+  // A kernel needs none, and by default has none.
+  if (preset.opencl()) settings.mutable_state()->set_robust_access(seed % 5 == 2);
   return resolve_settings(settings).value();
 }
 
@@ -27,7 +29,7 @@ bool is_haswell(const v1::Target& preset) { return preset.intel().generation() =
 v1::CompileSettings gpu_settings(const v1::Target& preset, uint64_t seed) {
   v1::CompileSettings settings;
   *settings.mutable_target() = preset;
-  settings.mutable_state()->set_robust_access(true);
+  settings.mutable_state()->set_robust_access(!preset.opencl());
   v1::CompileOptions& options = *settings.mutable_options();
   options.set_rounded_division(!is_haswell(preset));
   options.set_skip_optimisation(seed % 4 == 3);
@@ -56,7 +58,8 @@ Target gpu_target(const v1::Target& preset) {
                        .subnormals = !is_haswell(preset),
                        .robust_push_constants = false,
                        .robust_wrapping = is_mali,
-                       .vertex_programs = is_haswell(preset)}};
+                       .vertex_programs = is_haswell(preset),
+                       .kernels = preset.opencl()}};
 }
 
 }  // namespace
@@ -64,8 +67,6 @@ Target gpu_target(const v1::Target& preset) {
 absl::StatusOr<Target> find_target(std::string_view name) {
   if (const auto executor = make_target_executor(name); !executor.ok()) return executor.status();
   const v1::Target preset = find_preset(name).value();
-  if (name.starts_with("opencl"))
-    return absl::InvalidArgumentError("random programs are shaders, and this target takes kernels");
   if (!preset.has_cpu()) return gpu_target(preset);
   const bool is_native = exec::host_supports(static_cast<exec::CpuIsa>(preset.cpu().isa()));
   return Target{
@@ -73,7 +74,8 @@ absl::StatusOr<Target> find_target(std::string_view name) {
       .settings_for = std::bind_front(cpu_settings, preset),
       .lanes_of =
           [](const v1::CompileSettings& settings) { return settings.target().cpu().lanes(); },
-      .run = is_native ? run_natively : run_emulated};
+      .run = is_native ? run_natively : run_emulated,
+      .features = {.kernels = preset.opencl()}};
 }
 
 }  // namespace kiln::conformance::random
