@@ -1,5 +1,7 @@
 #include "client/runtime/thread_pool.h"
 
+#include <system_error>
+
 namespace kiln::runtime {
 namespace {
 
@@ -8,8 +10,14 @@ constexpr uint32_t kOpen = 1U << 31;
 }  // namespace
 
 ThreadPool::ThreadPool(uint32_t threads) {
-  for (uint32_t thread = 1; thread < threads; ++thread)
-    helpers_.emplace_back([=, this] { serve(thread); });
+  helpers_.reserve(threads);
+  try {
+    for (uint32_t thread = 1; thread < threads; ++thread)
+      helpers_.emplace_back([=, this] { serve(thread); });
+  } catch (const std::system_error&) {
+    // Throwing on would join the helpers so far, which only the destructor tells to stop.
+    return;
+  }
 }
 
 ThreadPool::~ThreadPool() {

@@ -12,7 +12,7 @@ namespace kiln::runtime {
 
 class ThreadPool {
  public:
-  // Counting the caller's.
+  // Counting the caller's. It has fewer if the system will give no more.
   explicit ThreadPool(uint32_t threads);
   ~ThreadPool();
 
