@@ -24,14 +24,14 @@ class LevelLanes {
     } else {
       data_.fill(levels[level[0]].data);
     }
-    strides_[0] = texture.samples();
     for (size_t axis = 0; axis < extents_.size(); ++axis) {
-      extents_[axis] = __builtin_elementwise_max(levels[0].extent[axis] >> level, Ints<N>(1));
-      strides_[axis + 1] = strides_[axis] * same_bits<uint32_t>(extents_[axis]);
+      extents_[axis] = same_bits<uint32_t>(
+          __builtin_elementwise_max(levels[0].extent[axis] >> level, Ints<N>(1)));
     }
+    strides_ = strides_of(extents_, texture.samples());
   }
 
-  Ints<N> extent(size_t axis) const { return extents_[axis]; }
+  Ints<N> extent(size_t axis) const { return same_bits<int32_t>(extents_[axis]); }
   // An index is the sum of these and a sample's number.
   Words<N> along(size_t axis, Ints<N> at) const { return same_bits<uint32_t>(at) * strides_[axis]; }
   Words<N> of_layer(Ints<N> layer) const { return along(extents_.size(), layer); }
@@ -78,8 +78,7 @@ class LevelLanes {
 
   const FormatInfo& format_;
   std::array<std::byte*, N> data_;
-  std::array<Ints<N>, 3> extents_;
-  // Between texels along each axis, and between layers.
+  std::array<Words<N>, 3> extents_;
   std::array<Words<N>, 4> strides_;
 };
 

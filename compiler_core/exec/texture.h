@@ -23,6 +23,18 @@ Position level_extent(const Image& image, uint32_t level);
 // How long the image's data must be. Throws a Refusal for a format or size that Kiln lacks.
 uint64_t image_bytes(const Image& image);
 
+// The layout of a level: how many samples lie between texels along each axis, and then between
+// layers. A Count is a number, or a vector of lanes, for whose sake this is inlined.
+template <typename Count>
+[[gnu::always_inline]] inline std::array<Count, 4> strides_of(const std::array<Count, 3>& extent,
+                                                              uint32_t samples) {
+  std::array<Count, 4> strides;
+  strides[0] = samples;
+  for (size_t axis = 0; axis < extent.size(); ++axis)
+    strides[axis + 1] = strides[axis] * extent[axis];
+  return strides;
+}
+
 class Texture {
  public:
   struct Level {
@@ -44,9 +56,10 @@ class Texture {
 
   // The texel must exist.
   std::byte* address(const Level& level, uint32_t layer, Position at, uint32_t sample = 0) const {
-    const size_t slice = size_t{layer} * level.extent[2] + at[2];
-    const size_t texel = (slice * level.extent[1] + at[1]) * level.extent[0] + at[0];
-    return level.data + (texel * samples_ + sample) * format_->bytes;
+    const auto [width, height, depth] = level.extent;
+    const auto [x, y, z, layers] = strides_of<int64_t>({width, height, depth}, samples_);
+    const int64_t index = layer * layers + at[2] * z + at[1] * y + at[0] * x + sample;
+    return level.data + index * format_->bytes;
   }
 
  private:
