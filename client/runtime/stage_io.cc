@@ -43,7 +43,6 @@ template <typename Word>
 void StageIo::add_strands(const exec::IoRow& row, const exec::IoWords& words, Word* attribute,
                           uint32_t vertices, uint32_t vertices_used,
                           std::vector<Strand<Word>>& strands) const {
-  if (row.first_word + row.words > 4) refuse_invalid("the binary is damaged");
   for (size_t vertex = 0; vertex < vertices_used; ++vertex) {
     for (size_t i = 0; i < row.words; ++i) {
       const size_t word =

@@ -5,6 +5,7 @@
 #include <bit>
 #include <string>
 
+#include "compiler_core/exec/job_words.h"
 #include "compiler_core/support/refusal.h"
 
 namespace kiln::interp {
@@ -82,9 +83,7 @@ uint32_t system_value(const Subgroup& subgroup, Builtin builtin, uint32_t lane,
     case Builtin::kWorkgroupCount: return run.job.groups[component];
     case Builtin::kWorkgroupId: return workgroup.id[component];
     case Builtin::kWorkgroupSize: return size[component];
-    case Builtin::kLocalId:
-      return std::array{index % size[0], index / size[0] % size[1],
-                        index / size[0] / size[1]}[component];
+    case Builtin::kLocalId: return exec::local_id(run.launch, index)[component];
     case Builtin::kGlobalId:
       return workgroup.id[component] * size[component] +
              system_value(subgroup, Builtin::kLocalId, lane, component);

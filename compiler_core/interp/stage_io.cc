@@ -15,14 +15,10 @@ constexpr exec::AttributeKey kEmitted{{Builtin::kEmittedVertices}};
 constexpr exec::AttributeKey kStrip{{Builtin::kStrip}, true};
 
 bool may_discard(const ir::Shader& shader) {
-  for (const ir::Function& function : shader.functions) {
-    for (const ir::Value value : function.all()) {
-      if (function.op(value) == ir::Op::kTerminate || function.op(value) == ir::Op::kDemote) {
-        return shader.launch.stage == Stage::kFragment;
-      }
-    }
-  }
-  return false;
+  const auto discards = [](const ir::Function& function) {
+    return function.contains(ir::Op::kTerminate) || function.contains(ir::Op::kDemote);
+  };
+  return shader.launch.stage == Stage::kFragment && std::ranges::any_of(shader.functions, discards);
 }
 
 std::array<uint32_t, 4>* words_of(const IoCell& cell, uint32_t item, uint32_t vertex) {

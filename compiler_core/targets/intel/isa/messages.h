@@ -30,7 +30,6 @@ inline constexpr uint8_t kSimd4x2 = 2;
 
 // Where a bindless surface's state lies in its heap, in bytes, is in the extended descriptor.
 constexpr uint32_t bindless_offset(const Send& send) { return (send.extended >> 12) * 64; }
-constexpr uint32_t bindless_handle(uint32_t state_offset) { return (state_offset / 64) << 12; }
 
 // Parameters may be left off the end, and are then zero. A cube's or an array's layer follows its
 // coordinates, so `ai` is used by cube arrays alone.
