@@ -1,20 +1,17 @@
 #include "server/cluster/nats.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
-#include <absl/strings/strip.h>
 #include <nats/nats.h>
-#include <spdlog/spdlog.h>
 
 #include <array>
 #include <span>
 
 #include "cache/file.h"
-#include "proto/outage.h"
-#include "server/cluster/objects.h"
-
 #include "cache/owned.h"
+#include "proto/outage.h"
+#include "server/cluster/nats_settings.h"
+#include "server/cluster/objects.h"
 
 namespace kiln::server {
 namespace {
@@ -41,76 +38,6 @@ int64_t nanoseconds(Nats::Seconds time) {
 std::string_view data_of(const natsMsg* message) {
   const auto size = static_cast<size_t>(natsMsg_GetDataLength(message));
   return size == 0 ? std::string_view() : std::string_view(natsMsg_GetData(message), size);
-}
-
-// The library's text begins with a place in its own source.
-std::string explain(natsStatus status) {
-  natsStatus last = NATS_OK;
-  const char* const detail = nats_GetLastError(&last);
-  if (detail == nullptr || last != status) return natsStatus_GetText(status);
-  const std::string_view text = detail;
-  const size_t place_end = text.find("): ");
-  return std::string(place_end == std::string_view::npos ? text : text.substr(place_end + 3));
-}
-
-absl::Status set_credentials(natsOptions* options, const std::filesystem::path& path) {
-  const absl::StatusOr<std::string> file = cache::read_file(path);
-  if (!file.ok()) return file.status();
-  if (absl::StrContains(*file, "BEGIN NATS USER JWT")) {
-    natsOptions_SetUserCredentialsFromFiles(options, path.c_str(), nullptr);
-    return absl::OkStatus();
-  }
-  const std::string line(absl::StripAsciiWhitespace(absl::StripPrefix(*file, "\xef\xbb\xbf")));
-  const size_t colon = line.find(':');
-  // The library writes them into JSON as they stand.
-  if (colon == std::string::npos || line.find_first_of("\r\n\t\"\\") != std::string::npos) {
-    return absl::InvalidArgumentError(
-        "it must be a .creds file, or one line of USER:PASSWORD with no quote or backslash");
-  }
-  natsOptions_SetUserInfo(options, line.substr(0, colon).c_str(), line.substr(colon + 1).c_str());
-  return absl::OkStatus();
-}
-
-absl::Status set_security(natsOptions* options, const ClusterOptions& cluster) {
-  bool is_secure = !cluster.nats_authorities.empty();
-  for (const std::string& server : cluster.nats_servers) {
-    is_secure |= server.starts_with("tls://");
-    // A command line is open to every user of the machine.
-    if ((!server.starts_with("tls://") && !server.starts_with("nats://")) ||
-        absl::StrContains(server, '@')) {
-      return absl::InvalidArgumentError(
-          "--nats must be nats://HOST:PORT or tls://HOST:PORT; a password goes in "
-          "--nats-credentials");
-    }
-  }
-  if (is_secure) {
-    natsOptions_SetSecure(options, true);
-    const std::filesystem::path authorities = cluster.nats_authorities.empty()
-                                                  ? "/etc/ssl/certs/ca-certificates.crt"
-                                                  : cluster.nats_authorities;
-    const natsStatus status = natsOptions_LoadCATrustedCertificates(options, authorities.c_str());
-    if (status != NATS_OK) return absl::InvalidArgumentError(explain(status));
-  }
-  if (cluster.nats_credentials.empty()) return absl::OkStatus();
-  return cache::about(cluster.nats_credentials, set_credentials(options, cluster.nats_credentials));
-}
-
-void set_recovery(natsOptions* options) {
-  natsOptions_SetMaxReconnect(options, -1);
-  natsOptions_SetReconnectWait(options, 200);
-  // A server that hangs is left within six seconds.
-  natsOptions_SetPingInterval(options, 2000);
-  natsOptions_SetMaxPingsOut(options, 2);
-  natsOptions_SetReconnectedCB(
-      options, [](natsConnection*, void*) { spdlog::warn("connected to NATS again"); }, nullptr);
-  natsOptions_SetErrorHandler(
-      options,
-      [](natsConnection* connection, natsSubscription*, natsStatus status, void*) {
-        const char* detail = nullptr;
-        natsConnection_GetLastError(connection, &detail);
-        spdlog::warn("NATS: {}", detail != nullptr ? detail : natsStatus_GetText(status));
-      },
-      nullptr);
 }
 
 }  // namespace
@@ -151,15 +78,9 @@ Nats::~Nats() {
 
 absl::StatusOr<std::unique_ptr<Nats>> Nats::connect(const ClusterOptions& options) {
   std::unique_ptr<Nats> nats(new Nats(options));
-  natsOptions* made = nullptr;
-  natsOptions_Create(&made);
-  const Owned<natsOptions, natsOptions_Destroy> settings(made);
-  if (absl::Status status = set_security(made, options); !status.ok()) return status;
-  set_recovery(made);
-  std::vector<const char*> servers;
-  servers.reserve(options.nats_servers.size());
-  for (const std::string& server : options.nats_servers) servers.push_back(server.c_str());
-  natsOptions_SetServers(made, servers.data(), static_cast<int>(servers.size()));
+  const absl::StatusOr<NatsSettings> settings = make_nats_settings(options);
+  if (!settings.ok()) return settings.status();
+  natsOptions* const made = settings->get();
   natsOptions_SetName(made, ("kilnd " + nats->node_).c_str());
   natsOptions_SetCustomInboxPrefix(made, nats->inbox_prefix_.c_str());
   natsOptions_SetSendAsap(made, true);
@@ -176,7 +97,7 @@ absl::StatusOr<std::unique_ptr<Nats>> Nats::connect(const ClusterOptions& option
   if (status == NATS_OK) return nats;
   return absl::UnavailableError(absl::StrCat("cannot connect to NATS at ",
                                              absl::StrJoin(options.nats_servers, ", "), ": ",
-                                             explain(status)));
+                                             describe_failure(status)));
 }
 
 absl::Status Nats::check() const {
@@ -206,7 +127,7 @@ absl::Status Nats::persist(Attempt& attempt, absl::FunctionRef<void()> call) {
       failure = protocol::outage(absl::StrCat("NATS is unavailable (",
                                               attempt.status == NATS_NO_RESPONDERS
                                                   ? "JetStream is off, or has no leader"
-                                                  : explain(attempt.status),
+                                                  : describe_failure(attempt.status),
                                               ")"));
       if (attempt.status == NATS_NOT_FOUND || !attempt.may_pass()) return failure;
       connected = Clock::now();
@@ -233,7 +154,7 @@ absl::StatusOr<std::jthread> Nats::listen(const std::string& subject,
   natsSubscription* made = nullptr;
   const natsStatus status =
       natsConnection_SubscribeSync(&made, handles_->connection.get(), subject.c_str());
-  if (status != NATS_OK) return absl::UnavailableError("NATS: " + explain(status));
+  if (status != NATS_OK) return absl::UnavailableError("NATS: " + describe_failure(status));
   // The listener asks for no more than it can take.
   natsSubscription_SetPendingLimits(made, -1, -1);
   return std::jthread([made, on_message = std::move(on_message)](const std::stop_token& stop) {

@@ -1,4 +1,4 @@
-// One connection to NATS, and the little of JetStream that Kiln uses. Only nats.cc knows nats.c.
+// One connection to NATS, and the little of JetStream that Kiln uses, with nats.c out of sight.
 
 #pragma once
 

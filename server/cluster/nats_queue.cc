@@ -10,6 +10,7 @@
 
 #include "proto/outage.h"
 #include "server/cluster/intake.h"
+#include "server/cluster/roster.h"
 #include "server/cluster/threads.h"
 
 namespace kiln::server {
@@ -131,28 +132,13 @@ class NatsQueue final : public JobQueue {
 
   WorkerPool::Load load() const override {
     const std::lock_guard lock(mutex_);
-    WorkerPool::Load load;
-    size_t awaited = 0;
-    size_t started = 0;
-    for (const auto& [name, node] : nodes_) {
-      load.workers += node.said.is_cut_off() ? 0 : node.said.workers();
-      load.running += std::min(node.said.workers(), node.said.started());
-      started += node.said.started();
-      awaited += node.said.awaited();
-    }
-    load.queued = awaited - std::min(awaited, started);
-    return load;
+    return roster_.load();
   }
 
  private:
   struct Awaited {
     Answer answer;
     Clock::time_point sent;
-  };
-
-  struct Node {
-    Heartbeat said;
-    Clock::time_point heard;
   };
 
   std::string stream(const char* queue) const { return absl::StrCat(options_.name, "_", queue); }
@@ -211,7 +197,7 @@ class NatsQueue final : public JobQueue {
     const absl::Status status = bucket_.list(prefix, [&](const cache::s3::Bucket::Listed& mark) {
       const std::string taker = mark.key.substr(prefix.size());
       const std::lock_guard lock(mutex_);
-      silent += taker != node_ && !nodes_.contains(taker);
+      silent += taker != node_ && !roster_.has(taker);
       return absl::OkStatus();
     });
     if (silent < options_.tries) return status.ok() ? bucket_.put({prefix + node_, ""}) : status;
@@ -287,18 +273,13 @@ class NatsQueue final : public JobQueue {
     heartbeat.set_is_cut_off(bucket_.is_failing());
     // It would fail jobs faster than the others can do them. With no other, that failure is news.
     const bool leaves_jobs_to_others =
-        heartbeat.is_cut_off() && std::ranges::any_of(nodes_, [&](const auto& node) {
-          const Heartbeat& other = node.second.said;
-          return other.node() != node_ && other.workers() != 0 && !other.is_cut_off();
-        });
+        heartbeat.is_cut_off() && roster_.has_able_worker_besides(node_);
     for (const auto& lane : lanes_) {
       lane->set_paused(leaves_jobs_to_others);
       const Intake::Room used = lane->used();
       heartbeat.set_started(heartbeat.started() + used.held - used.unstarted);
     }
-    std::erase_if(nodes_, [now = Clock::now()](const auto& node) {
-      return now - node.second.heard > kLongestSilence;
-    });
+    roster_.forget_silent_since(Clock::now() - kLongestSilence);
     lock.unlock();
     if (nats_.check().ok()) nats_.tell(subject("nodes", build_), heartbeat.SerializeAsString());
   }
@@ -307,7 +288,7 @@ class NatsQueue final : public JobQueue {
     Heartbeat heartbeat;
     if (!heartbeat.ParseFromArray(data.data(), static_cast<int>(data.size()))) return;
     const std::lock_guard lock(mutex_);
-    nodes_[heartbeat.node()] = {heartbeat, Clock::now()};
+    roster_.note(heartbeat, Clock::now());
     if (heartbeat.workers() == 0) return;
     worker_heard_ = Clock::now();
     deserted_until_ = {};
@@ -342,7 +323,7 @@ class NatsQueue final : public JobQueue {
   mutable std::mutex mutex_;
   std::map<uint64_t, Awaited> awaited_;
   uint64_t orders_sent_ = 0;
-  std::map<std::string, Node> nodes_;
+  Roster roster_;
   Clock::time_point worker_heard_;
   Clock::time_point deserted_until_;
   size_t workers_ = 0;
