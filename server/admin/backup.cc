@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "proto/protocol.h"
+#include "server/releases/catalogue.h"
 
 namespace kiln::server {
 namespace {
@@ -118,15 +119,14 @@ class Restorer {
     if (!end || end->name != kEndRecord || payload_of(*end) != expected || take(1))
       return damaged();
 
-    bool is_in_use = keys.has_rotated();
-    absl::Status status = store_.list_rows(prefix_of(Table::kReleases), [&](const auto&) {
-      is_in_use = true;
-      return absl::OkStatus();
-    });
+    const absl::StatusOr<bool> has_release = has_any_release(store_);
+    if (!has_release.ok()) return has_release.status();
+    const bool is_in_use = *has_release || keys.has_rotated();
     const bool is_same = keys.save().value_or("") == payload_of(*record);
     restoration_.set_took_keys(is_same || replaces_keys_ || !is_in_use);
     // The keys first: once there is a release, a second try would not take them.
-    if (status.ok() && restoration_.took_keys()) status = keys.restore(payload_of(*record));
+    absl::Status status =
+        restoration_.took_keys() ? keys.restore(payload_of(*record)) : absl::OkStatus();
     // A service that keeps its own keys is another one, which the backup's tokens must not open.
     if (status.ok() && restoration_.took_keys()) status = restore_tokens(secrets.tokens);
     if (status.ok()) status = write(pending_);

@@ -11,6 +11,7 @@
 #include "server/cluster/nats_queue.h"
 #include "server/cluster/objects.h"
 #include "server/cluster/threads.h"
+#include "server/releases/catalogue.h"
 
 namespace kiln::server {
 namespace {
@@ -40,10 +41,8 @@ absl::Status check_options(const ClusterOptions& options) {
 absl::StatusOr<std::unique_ptr<KeyRing>> open_own_keys(const cache::Store& store,
                                                        const std::filesystem::path& data_dir) {
   const std::filesystem::path path = data_dir / "signing-keys";
-  const auto stop_at_first = [](const auto&) { return absl::AlreadyExistsError(""); };
   if (std::error_code error;
-      !std::filesystem::exists(path, error) && !error &&
-      absl::IsAlreadyExists(store.list_rows(prefix_of(cache::Table::kReleases), stop_at_first))) {
+      !std::filesystem::exists(path, error) && !error && has_any_release(store).value_or(false)) {
     spdlog::error(
         "{} is missing, so devices will not trust this store's releases; put the file back and "
         "restart, or run `kiln restore --replace-keys`",

@@ -115,11 +115,7 @@ class Inquiry {
       const std::optional<ModuleRecord> other = store_.find_module(title_, file);
       if (!other || other->normal_sha256() != record_.normal_sha256()) return;
     }
-    v1::CompileSettings given;
-    *given.mutable_target() = target;
-    *given.mutable_options() = shader.options();
-    *given.mutable_state() = shader.state();
-    const auto settings = cache::ResolvedSettings::resolve(given);
+    const auto settings = cache::ResolvedSettings::resolve(settings_for(shader, target));
     if (!settings.ok()) return;
     auto origin =
         cache::make_origin(record_, shader.selection(), cost.entry(), cost.stage(), *settings);

@@ -94,6 +94,20 @@ const BuildRecord* build_for(const ReleaseRecord& release, const v1::Target& tar
   return nullptr;
 }
 
+v1::CompileSettings settings_for(const v1::Shader& shader, const v1::Target& target) {
+  v1::CompileSettings settings;
+  *settings.mutable_target() = target;
+  *settings.mutable_options() = shader.options();
+  *settings.mutable_state() = shader.state();
+  return settings;
+}
+
+absl::StatusOr<bool> has_any_release(const cache::Store& store) {
+  const auto titles = store.list_titles(Table::kReleases);
+  if (!titles.ok()) return titles.status();
+  return !titles->empty();
+}
+
 absl::StatusOr<ReleaseRecord> Catalogue::find_release(const cache::Title& title,
                                                       const std::string& name) const {
   if (absl::Status status = check_name(name, "release"); !status.ok()) return status;

@@ -17,6 +17,12 @@ absl::Status check_name(const std::string& name, const std::string& what);
 const internal::BuildRecord* build_for(const internal::ReleaseRecord& release,
                                        const v1::Target& target);
 
+// What a release's shader is compiled with for that target, before defaults are filled in.
+v1::CompileSettings settings_for(const v1::Shader& shader, const v1::Target& target);
+
+// Of any title, and even if it was withdrawn.
+absl::StatusOr<bool> has_any_release(const cache::Store& store);
+
 // For any number of threads.
 class Catalogue {
  public:

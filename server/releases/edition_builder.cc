@@ -13,6 +13,7 @@
 #include "cache/pack/program_alias.h"
 #include "cache/pack/shader_rows.h"
 #include "proto/protocol.h"
+#include "server/releases/catalogue.h"
 #include "server/releases/waiting.h"
 
 namespace kiln::server {
@@ -70,10 +71,8 @@ class EditionBuilder {
     v1::Batch batch;
     batch.set_title(order_.title.name());
     batch.set_keep_modules(true);
-    v1::CompileSettings& settings = *batch.add_settings();
-    *settings.mutable_target() = order_.target;
-    *settings.mutable_options() = shader.options();
-    *settings.mutable_state() = shader.state();
+    const v1::CompileSettings& settings = *batch.add_settings() =
+        settings_for(shader, order_.target);
     if (std::string bytes = settings.SerializeAsString(); bytes != last_settings_) {
       last_settings_ = std::move(bytes);
       last_header_ = BatchHeader::parse(batch);

@@ -7,6 +7,7 @@
 
 #include "cache/file.h"
 #include "proto/protocol.h"
+#include "server/releases/catalogue.h"
 #include "server/releases/chunks.h"
 #include "server/releases/waiting.h"
 
@@ -68,11 +69,7 @@ struct Check {
   }
 
   absl::StatusOr<WorkerRequest> make_request() const {
-    v1::CompileSettings settings;
-    *settings.mutable_target() = target;
-    *settings.mutable_options() = cost.shader().options();
-    *settings.mutable_state() = cost.shader().state();
-    const auto resolved = cache::ResolvedSettings::resolve(std::move(settings));
+    const auto resolved = cache::ResolvedSettings::resolve(settings_for(cost.shader(), target));
     if (!resolved.ok()) return resolved.status();
     cache::Found<std::string> binary = store.read_blob(cost.binary_sha256());
     if (!binary) return binary.failure(damaged_release());
