@@ -3,13 +3,14 @@
 #include <kiln/v1/admin.grpc.pb.h>
 #include <spdlog/spdlog.h>
 
-#include <condition_variable>
+#include <mutex>
 #include <thread>
 
 #include "server/admin/backup.h"
 #include "server/admin/check.h"
 #include "server/admin/removal.h"
 #include "server/calls.h"
+#include "server/cluster/threads.h"
 #include "server/releases/waiting.h"
 
 namespace kiln::server {
@@ -91,13 +92,8 @@ class AdminService final : public v1::Admin::Service {
   Secrets secrets() const { return {parts_.keys, parts_.guard.tokens()}; }
 
   void keep_to_size(const std::stop_token& stop) {
-    std::mutex idle;
-    std::unique_lock waiting(idle);
-    std::condition_variable_any timer;
     uint64_t threshold = max_bytes_;
-    for (int checks = 1;
-         !timer.wait_for(waiting, stop, kSizeCheckInterval, [&] { return stop.stop_requested(); });
-         ++checks) {
+    for (int checks = 1; pause_for(kSizeCheckInterval, stop); ++checks) {
       const std::unique_lock lock(turn_, std::try_to_lock);
       if (!lock) continue;
       if (checks % kChecksBetweenSaves == 0) parts_.store.uses().save().IgnoreError();

@@ -9,6 +9,7 @@
 #include "cache/pack/shader_rows.h"
 #include "server/calls.h"
 #include "server/devices/errands.h"
+#include "server/releases/waiting.h"
 
 namespace kiln::server {
 namespace {
@@ -17,7 +18,6 @@ using cache::Digest;
 using protocol::UsageTally;
 using Context = grpc::ServerContext;
 
-constexpr std::chrono::milliseconds kCancellationCheckInterval(50);
 // So that a bound on errands also bounds their memory.
 constexpr size_t kMaxWantedBytes = size_t{64} << 10;
 constexpr size_t kMaxActivityBytes = size_t{3} << 20;
@@ -132,9 +132,8 @@ class DeviceService final : public v1::Devices::Service {
     record(*usage);
     if (!results.ok()) return results.status();
 
-    while (results->wait_for(kCancellationCheckInterval) != std::future_status::ready) {
-      if (call.is_cancelled()) return absl::CancelledError("the device has stopped waiting");
-    }
+    absl::Status ready = wait_for(*results, [&] { return call.is_cancelled(); });
+    if (!ready.ok()) return ready;
     const absl::StatusOr<std::string> pack = write_pack(*request, results->get());
     if (!pack.ok()) return pack.status();
     const auto send = [&](std::string bytes) {

@@ -6,6 +6,7 @@
 
 #include "cache/key.h"
 #include "mesa/profile.h"
+#include "server/cluster/threads.h"
 
 namespace kiln::server {
 namespace {
@@ -204,12 +205,8 @@ void MesaFarm::run_errands(const std::stop_token& stop) {
 }
 
 void MesaFarm::retire_stale_profiles(const std::stop_token& stop) {
-  std::mutex idle;
-  std::unique_lock waiting(idle);
-  std::condition_variable_any timer;
   // Not at once: after an outage, devices need time to show that they are still there.
-  while (!timer.wait_for(waiting, stop, absl::ToChronoNanoseconds(profiles_.check_interval()),
-                         [&] { return stop.stop_requested(); })) {
+  while (pause_for(absl::ToChronoNanoseconds(profiles_.check_interval()), stop)) {
     if (const absl::Status status = profiles_.retire_stale(); !status.ok())
       spdlog::warn("cannot retire a driver profile: {}", absl::CHexEscape(status.message()));
   }

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 
+#include "cache/owned.h"
+
 namespace kiln::ops {
 namespace {
 
@@ -20,17 +22,17 @@ constexpr size_t kMaxHeadBytes = size_t{128} << 10;
 constexpr timeval kLongestSilence{.tv_sec = 10};
 constexpr auto kTimeToSendAtExit = 500ms;
 
-using Stream = std::unique_ptr<BIO, decltype(&BIO_free_all)>;
+using Stream = cache::Owned<BIO, BIO_free_all>;
 
 // The handshake is part of the first read.
 Stream open_stream(int socket, SSL_CTX* tls) {
   for (const int direction : {SO_RCVTIMEO, SO_SNDTIMEO})
     setsockopt(socket, SOL_SOCKET, direction, &kLongestSilence, sizeof kLongestSilence);
   BIO* const plain = BIO_new_socket(socket, BIO_NOCLOSE);
-  if (tls == nullptr) return {plain, BIO_free_all};
+  if (tls == nullptr) return Stream(plain);
   BIO* const secure = BIO_new_ssl(tls, /*client=*/0);
   if (secure == nullptr) throw std::bad_alloc();
-  return {BIO_push(secure, plain), BIO_free_all};
+  return Stream(BIO_push(secure, plain));
 }
 
 std::optional<std::string> read_head(BIO& stream) {

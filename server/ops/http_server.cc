@@ -5,12 +5,11 @@
 #include <httplib.h>
 #include <openssl/ssl.h>
 
+#include "cache/owned.h"
 #include "server/ops/connections.h"
 
 namespace kiln::ops {
 namespace {
-
-using Tls = std::unique_ptr<SSL_CTX, decltype(&SSL_CTX_free)>;
 
 bool set_up_tls(SSL_CTX& tls, const server::AccessOptions& access) {
   const char* const authorities = access.client_authorities.c_str();
@@ -160,7 +159,7 @@ class Port final : public HttpServer {
   protocol::Address address_;
   const Handler handler_;
   bool asks_for_certificates_ = false;
-  Tls tls_{nullptr, SSL_CTX_free};
+  cache::Owned<SSL_CTX, SSL_CTX_free> tls_;
   std::optional<Connections> connections_;
 };
 

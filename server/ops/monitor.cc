@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 // Runs `chore` at once, and again after each rest. A slow one rests longer, so that it never takes
 // more than a fifth of a core.
-std::jthread repeat(Duration rest, std::function<void(const std::stop_token&)> chore) {
+std::jthread start_chore(Duration rest, std::function<void(const std::stop_token&)> chore) {
   return std::jthread([rest, chore = std::move(chore)](const std::stop_token& stop) {
     constexpr int kRestForWork = 4;
     constexpr Duration kLongestExtraRest = 30s;
@@ -49,12 +49,13 @@ class HttpMonitor final : public Monitor {
     spdlog::info("serving HTTP on {}", server_->url());
 
     // Each has its own thread, so that an outage that holds one up leaves the others running.
-    chores_.push_back(repeat(1s, [this](const auto&) { sample(); }));
-    chores_.push_back(repeat(250ms, [this](const auto& stop) { explainer_.explain_all(stop); }));
-    chores_.push_back(repeat(10s, [this](const auto&) { save(); }));
-    chores_.push_back(repeat(60s, [this](const auto&) { count_devices(); }));
+    chores_.push_back(start_chore(1s, [this](const auto&) { sample(); }));
     chores_.push_back(
-        repeat(24h, [this](const auto&) { recorder_.journal().sweep().IgnoreError(); }));
+        start_chore(250ms, [this](const auto& stop) { explainer_.explain_all(stop); }));
+    chores_.push_back(start_chore(10s, [this](const auto&) { save(); }));
+    chores_.push_back(start_chore(60s, [this](const auto&) { count_devices(); }));
+    chores_.push_back(
+        start_chore(24h, [this](const auto&) { recorder_.journal().sweep().IgnoreError(); }));
     return absl::OkStatus();
   }
 

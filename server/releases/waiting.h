@@ -12,8 +12,8 @@ namespace kiln::server {
 
 inline absl::Status cancelled() { return absl::CancelledError("the call was cancelled"); }
 
-template <typename T>
-absl::Status wait_for(const std::future<T>& answer, const std::function<bool()>& is_cancelled) {
+// `answer` is a future, shared or not.
+absl::Status wait_for(const auto& answer, const std::function<bool()>& is_cancelled) {
   constexpr std::chrono::milliseconds kCheckInterval(50);
   while (answer.wait_for(kCheckInterval) != std::future_status::ready) {
     if (is_cancelled()) return cancelled();
