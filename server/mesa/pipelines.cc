@@ -42,12 +42,9 @@ absl::StatusOr<internal::StoredPipeline> admit_pipeline(const cache::Store& stor
   return stored;
 }
 
-absl::Status read_ids(const cache::Store& store, const internal::Chunks& list, PipelineIds& ids,
-                      uint64_t count) {
+absl::Status read_ids(const cache::Store& store, const internal::Chunks& list, PipelineIds& ids) {
   return for_each_chunk<internal::Ids>(store, list, [&](const internal::Ids& chunk) {
-    const auto taken = static_cast<int>(std::min<uint64_t>(count, chunk.ids_size()));
-    ids.insert(chunk.ids().begin(), chunk.ids().begin() + taken);
-    count -= taken;
+    ids.insert(chunk.ids().begin(), chunk.ids().end());
     return absl::OkStatus();
   });
 }

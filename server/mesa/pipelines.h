@@ -20,9 +20,8 @@ absl::StatusOr<internal::StoredPipeline> admit_pipeline(const cache::Store& stor
                                                         const cache::Title& title,
                                                         const v1::Pipeline& pipeline);
 
-// Adds the first `count` of the list to `ids`.
-absl::Status read_ids(const cache::Store& store, const internal::Chunks& list, PipelineIds& ids,
-                      uint64_t count = UINT64_MAX);
+// Adds those of the list to `ids`.
+absl::Status read_ids(const cache::Store& store, const internal::Chunks& list, PipelineIds& ids);
 
 // Adds to the end of a list.
 class PipelineWriter {
