@@ -37,9 +37,12 @@ Words prepare(const Words& words, size_t index) {
       std::string_view(reinterpret_cast<const char*>(words.data()), std::span(words).size_bytes()));
   if (const absl::Status verdict = module.ok() ? validate(*module) : module.status();
       !verdict.ok()) {
-    throw Refusal(
-        absl::IsUnimplemented(verdict) ? Refusal::Kind::kUnsupported : Refusal::Kind::kInvalid,
-        absl::StrCat("module ", index + 1, " of the link: ", verdict.message()));
+    const std::string message =
+        absl::StrCat("module ", index + 1, " of the link: ", verdict.message());
+    if (absl::IsUnimplemented(verdict)) refuse_unsupported(message);
+    if (absl::IsResourceExhausted(verdict)) refuse_over_limit(message);
+    if (absl::IsInternal(verdict)) internal_error(message);
+    refuse_invalid(message);
   }
   Draft draft = parse(module->words);
   if (!draft.declares(spv::Capability::Kernel)) {

@@ -1,5 +1,7 @@
 // Objects, libraries and executables, and the argument info that passes through them.
 
+#include <absl/strings/str_cat.h>
+
 #include "tests/compiler_core/opencl_c/build_testing.h"
 #include "tests/support/kernel.h"
 
@@ -97,6 +99,23 @@ TEST(Link, RefusesADamagedModule) {
   const std::string object = object_of(kRest);
   EXPECT_THAT(failure_of(link_of({object_of(kBump), object.substr(0, object.size() - 4)})),
               HasSubstr("truncated"));
+}
+
+TEST(Link, SaysThatAModuleIsPastALimit) {
+  std::string module = R"(
+    OpCapability Addresses
+    OpCapability Kernel
+    OpCapability Linkage
+    OpMemoryModel Physical64 OpenCL
+    %t0 = OpTypeInt 32 0
+  )";
+  for (int i = 0; i < 300; ++i)
+    absl::StrAppend(&module, "%t", i + 1, " = OpTypeStruct %t", i, "\n");
+  module +=
+      "%pointer = OpTypePointer CrossWorkgroup %t300\n%deep = OpVariable %pointer CrossWorkgroup";
+  std::string log;
+  EXPECT_EQ(build(link_of({object_of(kRest), module}), log).status(),
+            absl::ResourceExhaustedError("module 2 of the link: types nest more than 256 deep"));
 }
 
 }  // namespace
