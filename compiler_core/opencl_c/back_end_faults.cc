@@ -261,7 +261,9 @@ StandIns avoid_back_end_faults(llvm::Module& module) {
   split_long_initialisers(module);
   StandIns stand_ins;
   for (llvm::Function& function : module) {
-    for (llvm::Instruction& each : llvm::make_early_inc_range(llvm::instructions(function))) {
+    // Listed first, as a rewrite may split a block.
+    const auto originals = llvm::to_vector(llvm::make_pointer_range(llvm::instructions(function)));
+    for (llvm::Instruction& each : llvm::make_pointee_range(originals)) {
       // Hints, some of which would become extensions or misplaced merge instructions.
       each.dropUnknownNonDebugMetadata();
       fold_constant_vectors(each);

@@ -3,6 +3,8 @@
 // SPIR-V wants scopes and orders as constants. One that is not gets the strongest in its place.
 
 #include <llvm/ADT/StringSwitch.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler_core/opencl_c/built_in_call.h"
 
@@ -111,10 +113,20 @@ class Atomic {
   }
   llvm::Value* compare_exchange() {
     llvm::Value* const desired = bits(call_.argument(2));
-    llvm::Value* const expected = builder_.CreateLoad(desired->getType(), call_.argument(1));
+    llvm::Value* const home = call_.argument(1);
+    llvm::Value* const expected = builder_.CreateLoad(desired->getType(), home);
     llvm::Value* const found = swap_if(expected, desired);
-    builder_.CreateStore(found, call_.argument(1));
-    return builder_.CreateICmpEQ(found, expected);
+    llvm::StoreInst* const write_back = builder_.CreateStore(found, home);
+    llvm::Value* const has_swapped = builder_.CreateICmpEQ(found, expected);
+    // Only a failure writes back: a success may have handed that memory to another work-item, as
+    // pushing a node on a list does. A private variable cannot tell, and is spared the branch.
+    if (!llvm::isa<llvm::AllocaInst>(llvm::getUnderlyingObject(home))) {
+      llvm::Value* const has_failed = builder_.CreateICmpNE(found, expected);
+      llvm::Instruction* const on_failure = llvm::SplitBlockAndInsertIfThen(
+          has_failed, builder_.GetInsertPoint(), /*Unreachable=*/false);
+      write_back->moveBefore(on_failure->getIterator());
+    }
+    return has_swapped;
   }
 
  private:

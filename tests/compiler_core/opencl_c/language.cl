@@ -141,6 +141,14 @@ TEST {
   CHECK(!atomic_compare_exchange_weak((atomic_float*)own, &seen, 4.0f) && seen == 3);
 }
 
+//== only_a_failed_exchange_writes_back
+TEST {
+  global int* own = scratch + get_global_id(0);
+  // With one word for both, a write after the success would undo it.
+  CHECK(atomic_compare_exchange_strong((global atomic_int*)own, own, 7) && *own == 7);
+  CHECK(!atomic_compare_exchange_strong((global atomic_int*)n + 3, own, 9) && *own == 3);
+}
+
 //== barriers_and_fences
 TEST {
   local int cells[8];
