@@ -160,8 +160,17 @@ class FunctionBuilder {
                  !bulk_copies_.translate(instruction, block.body)) {
         translate_instruction(frame_, instruction);
       }
+      check_size();
     }
     if (block.successors.empty()) leave(block.terminator);
+  }
+
+  // The builder limits only one function, and inlining finds their sum too late to bound the work.
+  void check_size() const {
+    if (frame_.translation.instructions_built + b_.function().size() <= ir::kMaxInstructions)
+      return;
+    refuse_over_limit("the shader grows past " + std::to_string(ir::kMaxInstructions) +
+                      " instructions");
   }
 
   // A constant condition rules the block out, but a selector hides that from the blocks that it

@@ -31,6 +31,7 @@ void read_declarations(Translation& translation) {
 
 void add_function(Translation& translation, const FunctionCode& code) {
   ir::Function function = translate_function(translation, code);
+  translation.instructions_built += function.size();
   translation.functions[code.id] = translation.shader.add(std::move(function));
 }
 
@@ -82,6 +83,7 @@ void begin_shader(Translation& translation, Stage stage) {
   translation.kernel_storage.forget_places();
   translation.functions.clear();
   translation.leaves_handled = 0;
+  translation.instructions_built = 0;
 }
 
 }  // namespace

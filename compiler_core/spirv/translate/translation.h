@@ -29,6 +29,8 @@ struct Translation {
   KernelStorage kernel_storage{catalogue, types, constants, addresses, shader};
   absl::flat_hash_map<Id, ir::FunctionId> functions{};
   uint64_t leaves_handled = 0;
+  // Of the functions that are finished.
+  size_t instructions_built = 0;
 
   ir::VariableId add_local(const Type& type) {
     return shader.add(ir::Variable{.shape = types.shape_of(type)});

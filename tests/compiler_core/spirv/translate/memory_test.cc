@@ -185,6 +185,25 @@ TEST(Memory, RefusesAHugeValueQuickly) {
               is_refused(absl::StatusCode::kResourceExhausted, "components"));
 }
 
+TEST(Memory, CountsTheInstructionsOfAllFunctionsTogether) {
+  // A load takes three instructions for each element, so either function alone would fit.
+  const std::string module = compute_assembly({.declarations = R"(
+    %length = OpConstant %uint 800000
+    %array = OpTypeArray %uint %length
+    %private = OpTypePointer Private %array
+    %table = OpVariable %private Private)",
+                                               .body = R"(
+    %called = OpFunctionCall %void %other
+    %first = OpLoad %array %table
+    OpReturn
+    OpFunctionEnd
+    %other = OpFunction %void None %signature
+    %start = OpLabel
+    %second = OpLoad %array %table)"});
+  EXPECT_THAT(translation_verdict(module),
+              is_refused(absl::StatusCode::kResourceExhausted, "grows past 4194304 instructions"));
+}
+
 TEST(Composites, GrowByInsertionWithoutCopies) {
   constexpr int kLength = 10000;
   Parts parts{.declarations = absl::StrCat("%length = OpConstant %uint ", kLength, R"(
