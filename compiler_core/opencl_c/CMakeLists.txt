@@ -24,6 +24,13 @@ target_include_directories(kiln_opencl_c SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 # Clang's code generator refers to all of LLVM's optimisers, in functions that Kiln never calls.
 target_link_options(kiln_opencl_c INTERFACE LINKER:--gc-sections)
 
+# Clang has no hook between reading a designator and filling its array, so growth.cc wraps a call.
+string(CONCAT act_on_designators _ZN5clang4Sema26ActOnDesignatedInitializer
+  ERNS_11DesignationENS_14SourceLocationEbNS_12ActionResultIPNS_4ExprELb1EEE)
+target_link_options(kiln_opencl_c INTERFACE LINKER:--wrap=${act_on_designators})
+set_source_files_properties(growth.cc
+  PROPERTIES COMPILE_DEFINITIONS KILN_ACT_ON_DESIGNATORS="${act_on_designators}")
+
 execute_process(COMMAND ${CMAKE_NM} --print-size ${LLVM_LIBRARY_DIR}/libLLVMSPIRVCodeGen.a
   OUTPUT_VARIABLE symbols ERROR_QUIET COMMAND_ERROR_IS_FATAL ANY)
 if(symbols MATCHES "([0-9a-f]+) B _ZN4llvm19SPIRVModuleAnalysis3MAIE")

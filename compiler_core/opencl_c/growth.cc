@@ -1,7 +1,10 @@
 #include "compiler_core/opencl_c/growth.h"
 
 #include <clang/AST/Decl.h>
+#include <clang/AST/Expr.h>
+#include <clang/Sema/Sema.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler_core/spirv/limits.h"
@@ -69,7 +72,61 @@ class StructChecker final : public clang::ASTConsumer {
   llvm::DenseMap<const clang::RecordDecl*, Size> sizes_;
 };
 
+constexpr uint64_t kMaxDesignatedElements = 1U << 22;
+
+// Zero if it has an error, which Clang reports.
+uint64_t index_in(const clang::Expr& index, const clang::ASTContext& context) {
+  clang::Expr::EvalResult result;
+  if (index.isValueDependent() || !index.EvaluateAsInt(result, context)) return 0;
+  return result.Val.getInt().getLimitedValue(kMaxDesignatedElements);
+}
+
+// Clang makes every element up to the last that is designated, and a range copies all that follows
+// it. Refuses an initialiser that needs too many once there are so many `copies` of it.
+void check_designators(const clang::Expr& initialiser, uint64_t copies,
+                       const clang::ASTContext& context) {
+  const auto check_length = [&](uint64_t length) {
+    if (copies * length <= kMaxDesignatedElements) return;
+    refuse_over_limit("a designator stands for more than " +
+                      std::to_string(kMaxDesignatedElements) + " elements");
+  };
+  if (const auto* list = llvm::dyn_cast<clang::InitListExpr>(&initialiser)) {
+    // Its own designators were checked as they were read.
+    if (copies == 1) return;
+    check_length(list->getNumInits());
+    for (const clang::Expr* part : list->inits()) check_designators(*part, copies, context);
+  } else if (const auto* designated = llvm::dyn_cast<clang::DesignatedInitExpr>(&initialiser)) {
+    for (const clang::DesignatedInitExpr::Designator& step : designated->designators()) {
+      if (step.isArrayDesignator()) {
+        check_length(index_in(*designated->getArrayIndex(step), context) + 1);
+      } else if (step.isArrayRangeDesignator()) {
+        const uint64_t first = index_in(*designated->getArrayRangeStart(step), context);
+        const uint64_t last = index_in(*designated->getArrayRangeEnd(step), context);
+        check_length(last + 1);
+        copies *= last - std::min(first, last) + 1;
+      }
+    }
+    check_designators(*designated->getInit(), copies, context);
+  }
+}
+
 }  // namespace
+
+// The linker sends the parser's calls of Sema::ActOnDesignatedInitializer to the second, which
+// reaches Clang's own as the first.
+using ActOnDesignators = clang::ExprResult(clang::Sema&, clang::Designation&, clang::SourceLocation,
+                                           bool, clang::ExprResult);
+ActOnDesignators act_on_designators asm("__real_" KILN_ACT_ON_DESIGNATORS);
+ActOnDesignators act_on_designators_and_check asm("__wrap_" KILN_ACT_ON_DESIGNATORS);
+
+clang::ExprResult act_on_designators_and_check(clang::Sema& sema, clang::Designation& designation,
+                                               clang::SourceLocation equals, bool is_gnu_syntax,
+                                               clang::ExprResult value) {
+  const clang::ExprResult whole =
+      act_on_designators(sema, designation, equals, is_gnu_syntax, value);
+  if (whole.isUsable()) check_designators(*whole.get(), 1, sema.getASTContext());
+  return whole;
+}
 
 void watch_expansion(clang::Preprocessor& preprocessor, Expansion most,
                      std::function<void()> on_passing) {

@@ -1,5 +1,6 @@
 // Limits on source that grows as Clang reads it, such as a macro or a type that doubles at each
-// level. Clang has none of its own.
+// level. Clang has none of its own. That on designators, such as `[1 << 28] = 1`, is always in
+// force, and needs no call.
 
 #pragma once
 

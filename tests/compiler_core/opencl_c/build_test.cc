@@ -182,6 +182,23 @@ TEST(Build, RefusesSourceThatGrowsPastALimit) {
       "");
 }
 
+TEST(Build, RefusesHugeDesignatorsBeforeClangFillsThem) {
+  for (const std::string table :
+       {"[] = {[1 << 28] = 1}", "[] = {[~0U] = 1}", "[] = {[1L << 32] = 1}", "[] = {[kFar] = 1}",
+        "[] = {[0 ... 1 << 28] = 1}", "[][4096] = {[0 ... 4095][0 ... 4095] = 1}",
+        "[][4096] = {[0 ... 4095] = {[4095] = 1}}", "[][3] = {[1 ... 1 << 21] = {1, 2, 3}}"}) {
+    std::string log;
+    EXPECT_EQ(
+        build(program_of({"enum { kFar = 1 << 22 }; constant int a" + table + ";"}), log).status(),
+        absl::ResourceExhaustedError("a designator stands for more than 4194304 elements"))
+        << table;
+  }
+  EXPECT_EQ(failure_of(program_of({"constant int a[][9] = {[1 ... 3] = {[8] = 1}, [5][2] = 2};"})),
+            "");
+  EXPECT_THAT(failure_of(program_of({"constant int a[] = {[-1] = 1};"})), HasSubstr("negative"));
+  EXPECT_THAT(failure_of(program_of({"constant int a[] = {[b] = 1};"})), HasSubstr("undeclared"));
+}
+
 TEST(Build, ReportsAFatalErrorOfLlvmAndGoesOn) {
   EXPECT_THAT(failure_of(program_of(
                   {"kernel void k(global ulong* a) { *a = __builtin_readcyclecounter(); }"})),
