@@ -106,16 +106,6 @@ Value is_nan(Builder& b, Value x) {
   return b.fne(x, x);
 }
 
-Value is_infinite(Builder& b, Value x) {
-  const Exactly exactly(b);
-  return b.feq(b.fabs(x), real_like(b, x, std::numeric_limits<double>::infinity()));
-}
-
-Value is_finite(Builder& b, Value x) {
-  const Exactly exactly(b);
-  return b.flt(b.fabs(x), real_like(b, x, std::numeric_limits<double>::infinity()));
-}
-
 Value is_normal(Builder& b, Value x) {
   const Exactly exactly(b);
   const Value least = real_like(b, x, std::ldexp(1.0, 1 - exponent_bias(scalar_of(b, x))));

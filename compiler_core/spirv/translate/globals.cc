@@ -14,7 +14,6 @@ using spv::Decoration;
 using spv::StorageClass;
 using Kind = Type::Kind;
 
-constexpr size_t kInitialiserWord = 4;
 constexpr uint32_t kWordBytes = 4;
 
 // Zero for a run-time array.
@@ -119,8 +118,8 @@ Globals::Home Globals::settle(Instruction variable, const Type& type) {
 
 // The IR's variables start as zero.
 void Globals::note_initialiser(Instruction variable) {
-  if (variable.size() > kInitialiserWord &&
-      catalogue_.definition(variable.id(kInitialiserWord)).op() != spv::Op::OpConstantNull) {
+  const Id initialiser = initialiser_of(variable);
+  if (initialiser != kNoId && catalogue_.definition(initialiser).op() != spv::Op::OpConstantNull) {
     initialised_.push_back(variable.id(2));
   }
 }
@@ -219,8 +218,8 @@ Globals::Home Globals::settle_shared(Instruction variable, const Type& type) {
                               ? 0
                               : round_up(shader_.launch.shared_bytes, type.alignment);
   reserve_shared(shader_.launch, offset, type.size);
-  if (variable.size() > kInitialiserWord) {
-    if (catalogue_.definition(variable.id(kInitialiserWord)).op() != spv::Op::OpConstantNull) {
+  if (const Id initialiser = initialiser_of(variable); initialiser != kNoId) {
+    if (catalogue_.definition(initialiser).op() != spv::Op::OpConstantNull) {
       refuse_invalid("workgroup memory can be initialised only with OpConstantNull");
     }
     clears_shared_ = true;
@@ -235,9 +234,7 @@ Globals::UniformCursor Globals::begin_uniform(Instruction variable) const {
   const Id id = variable.id(2);
   const std::optional<uint32_t> location = catalogue_.find(id, Decoration::Location);
   if (!location) refuse_invalid("the uniform " + catalogue_.describe(id) + " has no Location");
-  UniformCursor cursor{*location};
-  if (variable.size() > kInitialiserWord) cursor.initialiser = variable.id(kInitialiserWord);
-  return cursor;
+  return {.location = *location, .initialiser = initialiser_of(variable)};
 }
 
 Globals::Home Globals::settle_uniform(Instruction variable, const Type& type) {
@@ -254,18 +251,18 @@ ir::VariableId Globals::add_uniform(const Type& type, UniformCursor& cursor) {
   ir::Variable variable{.mode = ir::Mode::kUniform, .shape = types_.shape_of(type)};
   variable.slot.index = cursor.location;
   if (type.has_matrix) variable.columns = type.without_arrays().length;
-  if (cursor.initialiser) add_initialiser(type, cursor, variable);
+  if (cursor.initialiser != kNoId) add_initialiser(type, cursor, variable);
   cursor.location += uniform_locations(type);
   return shader_.add(variable);
 }
 
 void Globals::add_initialiser(const Type& type, UniformCursor& cursor, ir::Variable& uniform) {
-  constants_.require(*cursor.initialiser);
+  constants_.require(cursor.initialiser);
   uniform.has_initialiser = true;
   uniform.initialiser = shader_.constant_data.size();
   for (uint64_t leaf = 0; leaf < type.leaves; ++leaf) {
     const uint32_t bytes = kWordBytes * ir::io_words(type.leaf_type(leaf).element());
-    for (const uint64_t bits : constants_.components(*cursor.initialiser, cursor.leaf++)) {
+    for (const uint64_t bits : constants_.components(cursor.initialiser, cursor.leaf++)) {
       for (uint32_t byte = 0; byte < bytes; ++byte)
         shader_.constant_data.push_back(bits >> 8 * byte);
     }
@@ -290,7 +287,7 @@ void Globals::build_prologue(Frame& frame) {
       UniformCursor cursor = begin_uniform(variable);
       gather_uniforms(frame, pointer_to(frame, id), cursor);
     } else {
-      store(frame, pointer_to(frame, id), frame.leaves(variable.id(kInitialiserWord)));
+      store(frame, pointer_to(frame, id), frame.leaves(initialiser_of(variable)));
     }
   }
   if (clears_shared_) clear_shared_memory(frame.b, shader_.launch);

@@ -41,7 +41,7 @@ class Globals {
   // How much of a loose uniform has been made into variables.
   struct UniformCursor {
     uint32_t location = 0;
-    std::optional<Id> initialiser;
+    Id initialiser = kNoId;
     uint64_t leaf = 0;
   };
 

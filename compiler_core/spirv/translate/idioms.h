@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <limits>
+
 #include "compiler_core/ir/builder.h"
 #include "compiler_core/ir/evaluate.h"
 
@@ -59,6 +61,18 @@ inline Value sign_bit_of(Builder& b, Value value) {
 inline Value has_sign_bit(Builder& b, Value value) {
   const Value bits = bits_of_float(b, value);
   return b.slt(bits, int_like(b, bits, 0));
+}
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+inline Value is_infinite(Builder& b, Value x) {
+  const Exactly exactly(b);
+  return b.feq(b.fabs(x), real_like(b, x, kInfinity));
+}
+
+inline Value is_finite(Builder& b, Value x) {
+  const Exactly exactly(b);
+  return b.flt(b.fabs(x), real_like(b, x, kInfinity));
 }
 
 // Negates `value` where `sign` has its sign bit set.

@@ -123,7 +123,8 @@ void copy_memory(Frame& frame, Instruction instruction) {
 void declare_variable(Frame& frame, Instruction instruction) {
   const Type& type = *frame.type(instruction.id(1)).element;
   const Pointer pointer{&type, VariableRoot{frame.translation.add_local(type)}};
-  if (instruction.size() > 4) store(frame, pointer, frame.leaves(instruction.id(4)));
+  const Id initialiser = initialiser_of(instruction);
+  if (initialiser != kNoId) store(frame, pointer, frame.leaves(initialiser));
   frame.define(instruction.id(2), pointer);
 }
 

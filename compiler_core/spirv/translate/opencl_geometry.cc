@@ -12,8 +12,6 @@ namespace {
 
 using enum OpenCLLIB::Entrypoints;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 struct Scaled {
   Value vector;
   // What restores it.
@@ -54,9 +52,9 @@ Value divide_by_length(Builder& b, Value x) {
 
 // Beside an infinity, finite components count as zero.
 Value normalise(Builder& b, Value x) {
-  const Value is_infinite = b.feq(b.fabs(x), real_like(b, x, kInfinity));
-  const Value direction = b.select(is_infinite, float_sign(b, x), b.fmul(x, real_like(b, x, 0)));
-  const Value finite = b.select(fold_components(b, Op::kIor, is_infinite), direction, x);
+  const Value infinities = is_infinite(b, x);
+  const Value direction = b.select(infinities, float_sign(b, x), b.fmul(x, real_like(b, x, 0)));
+  const Value finite = b.select(fold_components(b, Op::kIor, infinities), direction, x);
   return divide_by_length(b, scale_into_range(b, finite).vector);
 }
 

@@ -13,8 +13,6 @@ using enum OpenCLLIB::Entrypoints;
 using ir::Routine;
 using std::numbers::pi;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
 template <typename To>
 struct Mapping {
   OpenClFunction function;
@@ -79,7 +77,6 @@ Value call(Builder& b, Routine routine, const Values& operands) {
                 ir::RoutineRef{routine});
 }
 
-Value is_finite(Builder& b, Value x) { return b.flt(b.fabs(x), real_like(b, x, kInfinity)); }
 Value is_zero(Builder& b, Value x) { return b.feq(x, real_like(b, x, 0)); }
 
 bool is_two(const Builder& b, Value x) {

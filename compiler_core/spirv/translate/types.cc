@@ -146,10 +146,9 @@ void Types::make_handle(Type& type, ir::Type value) const {
   type.size = type.padded_size();
 }
 
-bool Types::declare(Instruction instruction, const Constants& constants) {
+void Types::declare(Instruction instruction, const Constants& constants) {
   const Id id = instruction.id(1);
   switch (instruction.op()) {
-    case OpTypeFunction: break;
     case OpTypeOpaque:
     case OpTypeVoid: add(id, Kind::kVoid); break;
     case OpTypeBool: make_leaf(add(id, Kind::kScalar), ir::kBool); break;
@@ -190,9 +189,8 @@ bool Types::declare(Instruction instruction, const Constants& constants) {
       type.image = (*this)[instruction.id(2)].image;
       break;
     }
-    default: return false;
+    default: break;
   }
-  return true;
 }
 
 void Types::declare_array(Instruction instruction, const Constants& constants) {

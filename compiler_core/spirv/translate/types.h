@@ -122,8 +122,8 @@ class Types {
   Types(const Catalogue& catalogue, ir::Shapes& shapes)
       : catalogue_(catalogue), shapes_(shapes), types_(catalogue.bound()) {}
 
-  // Returns false if the instruction declares no type.
-  bool declare(Instruction instruction, const Constants& constants);
+  // Ignores an instruction that declares no type.
+  void declare(Instruction instruction, const Constants& constants);
 
   const Type& operator[](Id id) const;
   const Type& of_value(Id id) const { return (*this)[catalogue_.definition(id).id(1)]; }
