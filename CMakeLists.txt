@@ -11,8 +11,9 @@ include(cmake/Cross.cmake)
 include(cmake/Install.cmake)
 
 add_subdirectory(proto)
-kiln_precompile(kiln_common_headers HEADERS ${KILN_COMMON_HEADERS})
 add_subdirectory(compiler_core)
+kiln_precompile(kiln_message_headers USES kiln_store_proto
+  HEADERS <kiln/internal/release.pb.h> <cache/digest.h> <cache/file.h>)
 add_subdirectory(cache)
 add_subdirectory(vulkan)
 add_subdirectory(server)

@@ -8,6 +8,7 @@ add_subdirectory(libkiln)
 add_subdirectory(opencl)
 add_subdirectory(runtime)
 
+kiln_precompile(kiln_client_headers HEADERS <client/batch.h> <client/connection.h>)
 kiln_library(kiln_opencl_headers SOURCES headers.cc HIDES kiln_opencl_options)
 
 kiln_library(kiln_client SOURCES batch.cc connection.cc inputs.cc own_daemon.cc releases.cc

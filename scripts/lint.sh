@@ -12,6 +12,7 @@ if [[ ! -f $plugin ]]; then
 fi
 
 paths=("$@")
+tidy=(clang-tidy-22 -p build --quiet --load "$plugin")
 # check PATTERN COMMAND...: runs the command on the tracked files that match, on all cores.
 check() {
   git ls-files -z -- "${paths[@]}" | sed -z -E -n "\\#$1#p" | xargs -0 -r -P "$(nproc)" "${@:2}"
@@ -20,5 +21,9 @@ check() {
 status=0
 check '\.sh$|(^\.ci/run|/kiln-mesa-tree|/postinst|/prerm)$' shellcheck --external-sources || status=1
 check '\.(h|cc)$' clang-format-22 --dry-run --Werror || status=1
-check '\.cc$' -n 1 clang-tidy-22 -p build --quiet --load "$plugin" || status=1
+check '\.cc$' -n 1 "${tidy[@]}" || status=1
+# The plugin leaves out what is precompiled, so those headers are linted here, once each.
+if ((${#paths[@]} == 0)); then
+  find build -name cmake_pch.hxx.cxx -print0 | xargs -0 -r -P "$(nproc)" -n 1 "${tidy[@]}" || status=1
+fi
 exit "$status"

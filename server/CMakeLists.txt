@@ -4,6 +4,9 @@ find_package(tomlplusplus REQUIRED)
 find_package(gRPC REQUIRED CONFIG)
 pkg_check_modules(Seccomp REQUIRED IMPORTED_TARGET libseccomp)
 
+kiln_precompile(kiln_server_headers USES spdlog::spdlog
+  HEADERS <cache/store.h> <server/request.h> <spdlog/spdlog.h>)
+
 kiln_library(kiln_channel SOURCES worker/channel.cc USES kiln_internal_proto absl::function_ref)
 kiln_library(kiln_supervised_process SOURCES supervised_process.cc
   USES kiln_system absl::function_ref protobuf::libprotobuf HIDES kiln_channel spdlog::spdlog)

@@ -21,8 +21,8 @@ function(kiln_test name)
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} PROPERTIES TIMEOUT 900 ${label})
 endfunction()
 
-set(test_headers ${KILN_COMMON_HEADERS} <gmock/gmock.h> <random>)
-kiln_precompile(kiln_test_headers USES GTest::gmock HEADERS ${test_headers})
+kiln_precompile(kiln_test_headers USES GTest::gmock
+  HEADERS <compiler_core/ir/builder.h> <compiler_core/ir/shader.h> <gmock/gmock.h> <random>)
 
 if(KILN_SANITIZE STREQUAL thread)
   add_subdirectory(sanitizers)
@@ -42,7 +42,7 @@ add_subdirectory(fuzz)
 # The tests from here on mostly wait, and with these sanitizers optimising doubles a build's time.
 if(KILN_SANITIZE MATCHES address)
   add_compile_options(-O0)
-  kiln_precompile(kiln_unoptimised_headers USES GTest::gmock HEADERS ${test_headers})
+  kiln_precompile(kiln_unoptimised_headers)
 endif()
 add_subdirectory(cache)
 add_subdirectory(server)

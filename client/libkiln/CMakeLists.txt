@@ -2,8 +2,9 @@ include(CMakePackageConfigHelpers)
 find_package(gRPC REQUIRED CONFIG)
 pkg_check_modules(Hogweed REQUIRED IMPORTED_TARGET hogweed)
 
-# They have protobuf.
+# The others have protobuf.
 unset(KILN_PRECOMPILED)
+kiln_precompile(kiln_plain_headers USES kiln_plain_proto HEADERS <cache/pack/pack_file.h>)
 
 # What libkiln shares with the programs, compiled again with no protobuf: see proto/plain/message.h.
 set(shared
@@ -28,6 +29,7 @@ add_library(libkiln SHARED api.cc arguments.cc counter.cc finder.cc pack_reader.
   results.cc shelf.cc)
 add_library(Kiln::kiln ALIAS libkiln)
 add_dependencies(libkiln kiln_link)
+kiln_use_precompiled(libkiln)
 target_link_libraries(libkiln PRIVATE kiln_plain_core Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(libkiln PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)

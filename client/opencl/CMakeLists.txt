@@ -4,14 +4,17 @@ kiln_library(kiln_opencl_builds SOURCES binary.cc build_cache.cc builder.cc mode
   USES kiln_digest
   HIDES kiln_identity kiln_system libkiln ${CMAKE_DL_LIBS})
 
+add_compile_definitions(CL_TARGET_OPENCL_VERSION=300)
+kiln_precompile(kiln_driver_headers HEADERS <client/opencl/context.h> <client/opencl/entry.h>)
+
 add_library(kiln_opencl MODULE
   allocation.cc box.cc buffer.cc context.cc device.cc event.cc executable.cc icd.cc il.cc image.cc
   image_commands.cc image_format.cc kernel.cc launch.cc memory.cc object.cc platform.cc program.cc
   program_calls.cc queue.cc sampler.cc scheduler.cc unsupported.cc)
 target_link_libraries(kiln_opencl PRIVATE
   kiln_opencl_builds kiln_opencl_headers kiln_opencl_options kiln_runnable kiln_system)
-target_compile_definitions(kiln_opencl PRIVATE
-  CL_TARGET_OPENCL_VERSION=300 KILN_VERSION="${PROJECT_VERSION}")
+kiln_use_precompiled(kiln_opencl)
+target_compile_definitions(kiln_opencl PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 # Its threads outlive any dlclose.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(kiln_opencl PRIVATE

@@ -6,6 +6,7 @@ add_custom_command(OUTPUT grammar_tables.inc
     ${KILN_SPIRV_GRAMMAR} grammar_tables.inc
   DEPENDS generate_grammar.py ${KILN_SPIRV_GRAMMAR} VERBATIM)
 
+kiln_precompile(kiln_spirv_headers HEADERS <compiler_core/spirv/normalise/draft.h>)
 kiln_library(kiln_spirv_module
   SOURCES grammar.cc grammar_tables.inc
     normalise/assemble.cc normalise/decoration_groups.cc normalise/draft.cc

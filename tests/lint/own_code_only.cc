@@ -12,7 +12,7 @@ class ScopeSetter final : public clang::ASTConsumer {
  public:
   void HandleTranslationUnit(clang::ASTContext& context) override {
     std::vector<clang::Decl*> scope;
-    // This leaves out what is precompiled, which is all the system's.
+    // This leaves out what is precompiled, which scripts/lint.sh takes apart.
     for (clang::Decl* const declaration : context.getTranslationUnitDecl()->noload_decls()) {
       if (!context.getSourceManager().isInSystemHeader(declaration->getLocation()))
         scope.push_back(declaration);

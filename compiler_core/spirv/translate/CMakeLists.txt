@@ -1,3 +1,7 @@
+# For spv::HasResultAndType.
+add_compile_definitions(SPV_ENABLE_UTILITY_CODE)
+
+kiln_precompile(kiln_translation_headers HEADERS <compiler_core/spirv/translate/translation.h>)
 kiln_library(kiln_spirv_translate
   SOURCES arithmetic.cc bulk_copies.cc byte_copies.cc capabilities.cc catalogue.cc composites.cc
     constant_addresses.cc constant_operations.cc constants.cc conversions.cc elementary.cc
@@ -9,5 +13,3 @@ kiln_library(kiln_spirv_translate
     unstructured.cc
   USES kiln_ir kiln_spirv_module
   HIDES absl::flat_hash_map absl::flat_hash_set absl::function_ref)
-# For spv::HasResultAndType.
-target_compile_definitions(kiln_spirv_translate PRIVATE SPV_ENABLE_UTILITY_CODE)

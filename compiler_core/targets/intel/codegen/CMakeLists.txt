@@ -1,3 +1,4 @@
+kiln_precompile(kiln_intel_codegen_headers HEADERS <compiler_core/targets/intel/codegen/selection.h>)
 kiln_library(kiln_intel_codegen
   SOURCES codegen.cc constant_pool.cc emitter.cc expand.cc expand_macros.cc expand_messages.cc
           expand_payload.cc expansion.cc flags.cc flow.cc in_flight.cc layout.cc messages.cc
