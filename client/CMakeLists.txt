@@ -38,6 +38,16 @@ kiln_program(kiln
     absl::random_random absl::str_format absl::time CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(kiln PRIVATE KILN_VERSION="${PROJECT_VERSION}")
 
+# Loading fifty shared libraries would be half of a short command's time. lld takes a symbol from the
+# first file that offers it, so these win over the shared forms that come later.
+if(NOT KILN_SANITIZE)
+  cmake_path(GET Protobuf_LIBRARY PARENT_PATH folder)
+  set(archives absl_* address_sorting gpr grpc grpc++ protobuf re2 upb* utf8_*)
+  list(TRANSFORM archives REPLACE ".+" "${folder}/lib\\0.a")
+  file(GLOB archives ${archives})
+  target_link_options(kiln PRIVATE ${archives} LINKER:--gc-sections,-z,pack-relative-relocs)
+endif()
+
 # Each adds its commands to kiln.
 add_subdirectory(access)
 add_subdirectory(mesa)
