@@ -14,9 +14,8 @@ KILN_NAMED_ENUM(AtomicOp, kNone, kAdd, kSmin, kUmin, kSmax, kUmax, kAnd, kOr, kX
 // Results have 32-bit components, or 64-bit ones for an image of 64-bit integers:
 //   kSample, kGather, kFetch, kRead   four; a sample with a reference has one
 //   kAtomic, kLevels, kSamples        one
-//   kSize                             one for each dimension (two for a cube), and one more if
-//   arrayed kQueryLod                         two floats: the level accessed, and the level
-//   computed
+//   kSize                             one for each dimension (two for a cube), and one if arrayed
+//   kQueryLod                         two floats: the level accessed, and the level computed
 // kSample takes its level from derivatives unless it is given one, or gradients.
 KILN_NAMED_ENUM(ImageOp, kSample, kGather, kFetch, kRead, kWrite, kAtomic, kSize, kLevels, kSamples,
                 kQueryLod)

@@ -12,7 +12,7 @@
 namespace kiln::ir {
 
 // Limits, past which a shader is refused.
-inline constexpr size_t kMaxInstructions = size_t{1} << 22;
+inline constexpr size_t kMaxInstructions = size_t{1} << 21;
 inline constexpr size_t kMaxNesting = 2048;
 inline constexpr uint64_t kMaxVariableComponents = uint64_t{1} << 20;
 inline constexpr uint32_t kMaxLocations = 4096;

@@ -38,7 +38,7 @@ struct Translation {
 
   // A few words of SPIR-V can move a huge composite, so the module's size does not bound the work.
   void count_leaves(uint64_t count) {
-    constexpr uint64_t kMaxLeaves = 4 * ir::kMaxInstructions;
+    constexpr uint64_t kMaxLeaves = 8 * ir::kMaxInstructions;
     leaves_handled += count;
     if (leaves_handled > kMaxLeaves) {
       refuse_over_limit("the shader moves more than " + std::to_string(kMaxLeaves) + " values");

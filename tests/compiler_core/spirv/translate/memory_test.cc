@@ -201,7 +201,7 @@ TEST(Memory, CountsTheInstructionsOfAllFunctionsTogether) {
     %start = OpLabel
     %second = OpLoad %array %table)"});
   EXPECT_THAT(translation_verdict(module),
-              is_refused(absl::StatusCode::kResourceExhausted, "grows past 4194304 instructions"));
+              is_refused(absl::StatusCode::kResourceExhausted, "grows past 2097152 instructions"));
 }
 
 TEST(Composites, GrowByInsertionWithoutCopies) {
