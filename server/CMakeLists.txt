@@ -26,7 +26,8 @@ kiln_library(kiln_differences SOURCES explain/differences.cc
 
 kiln_program(kilnd
   SOURCES batch_call.cc committer.cc config.cc config_file.cc daemon.cc fetch_ahead.cc main.cc
-    refusal_memory.cc request.cc result_writer.cc scheduler.cc service.cc worker_pool.cc worker_process.cc
+    refusal_memory.cc request.cc result_writer.cc scheduler.cc service.cc worker_pool.cc
+    worker_process.cc worker_requests.cc
     admin/backup.cc admin/check.cc admin/references.cc admin/removal.cc admin/service.cc
     admin/site.cc
     devices/activity_log.cc devices/errands.cc devices/service.cc

@@ -13,6 +13,7 @@
 namespace kiln::server {
 
 // One thread at a time has a job: whichever took it from a queue, a flight or the committer.
+// Only a Turn shares it.
 struct Job {
   using Clock = std::chrono::steady_clock;
 

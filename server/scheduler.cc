@@ -10,6 +10,8 @@
 #include "cache/module_record.h"
 #include "proto/protocol.h"
 #include "server/cluster/dispatcher.h"
+#include "server/turn.h"
+#include "server/worker_requests.h"
 
 namespace kiln::server {
 namespace {
@@ -20,6 +22,8 @@ using internal::WorkerRequest;
 constexpr size_t kQueueBytes = size_t{512} << 20;
 // Added to a module's size, so that a budget of bytes also bounds the number of jobs.
 constexpr size_t kJobOverheadBytes = size_t{64} << 10;
+// A worker that joins a turn may have to start, and must read and validate the module.
+constexpr std::chrono::milliseconds kWorkWorthSharing(100);
 
 bool is_failure(const v1::Result& result) {
   return !is_open(result) && !protocol::has_succeeded(result);
@@ -29,18 +33,6 @@ bool is_error(const v1::Result& result) { return result.outcome() == v1::OUTCOME
 
 Flights::Id flight_of(const Job& job, const v1::Result& result) {
   return {job.request.batch->title, key_of(result)};
-}
-
-WorkerRequest request_for(WorkerRequest::Action action, v1::Selection selection,
-                          const std::string& entry, v1::Stage stage,
-                          const cache::ResolvedSettings& settings) {
-  selection.set_entry(entry);
-  selection.set_stage(stage);
-  WorkerRequest request;
-  request.set_action(action);
-  *request.mutable_selection() = std::move(selection);
-  *request.mutable_settings() = settings.settings();
-  return request;
 }
 
 void describe(Job& job, ModuleSession& session) {
@@ -89,24 +81,6 @@ void share_failure(const v1::Result& failure, Job& follower) {
   follower.repeatable = false;
 }
 
-absl::StatusOr<std::string> inspect_on(WorkerProcess& worker, const v1::InspectRequest& inspection,
-                                       const cache::ResolvedSettings& settings,
-                                       StillWanted still_wanted) {
-  ModuleSession session(worker, inspection.module());
-  const absl::StatusOr<WorkerReply> described = session.ask(WorkerRequest(), still_wanted);
-  if (!described.ok()) return described.status();
-  const auto entry = cache::select_entry_point(described->record(), inspection.selection());
-  if (!entry.ok()) return entry.status();
-
-  WorkerRequest request = request_for(WorkerRequest::ACTION_INSPECT, inspection.selection(),
-                                      entry->name(), entry->stage(), settings);
-  request.set_view(inspection.view());
-  request.set_after_pass(inspection.after_pass());
-  absl::StatusOr<WorkerReply> reply = session.ask(std::move(request), still_wanted);
-  if (!reply.ok()) return reply.status();
-  return std::move(*reply->mutable_text());
-}
-
 // Before all bulk work.
 auto run_on_worker(WorkerPool& pool, auto work) {
   using Answer = std::invoke_result_t<decltype(work), WorkerProcess&>;
@@ -124,14 +98,6 @@ void fail_open_results(Job& job, const absl::Status& failure) {
   }
   job.repeatable = false;
 }
-
-struct Scheduler::Turn {
-  JobPtr job;
-  ModuleSession session;
-  cache::Update update;
-  // The results in `update`. Their flights land when it is durable.
-  std::vector<v1::Result*> compiled;
-};
 
 Scheduler::Scheduler(cache::Store& store, Setup setup)
     : store_(store),
@@ -238,16 +204,30 @@ void Scheduler::take_turn(const JobPtr& job, WorkerProcess& worker) {
     finish(*job);
     return;
   }
-  Turn turn{.job = job, .session = ModuleSession(worker, module_of(*job))};
+  ModuleSession session(worker, module_of(*job));
   // A program's log comes only as it is sent.
-  if (!protocol::is_program(*job->request.module))
-    turn.session.set_name(module_row_of(job->request));
-  if (!job->record) describe(*job, turn.session);
-  for (v1::Result& result : job->results) {
-    if (is_open(result) && !job->cancelled.stop_requested()) settle(turn, result);
+  if (!protocol::is_program(*job->request.module)) session.set_name(module_row_of(job->request));
+  if (!job->record) describe(*job, session);
+  work_on(std::make_shared<Turn>(job), session, Hand::kOwner);
+}
+
+void Scheduler::work_on(const std::shared_ptr<Turn>& turn, ModuleSession& session, Hand hand) {
+  const auto help = [this, turn](WorkerProcess& worker) {
+    if (!turn->join()) return;
+    ModuleSession own(worker, module_of(*turn->job));
+    work_on(turn, own, Hand::kHelper);
+  };
+  while (v1::Result* const result = turn->take()) {
+    const Job::Clock::time_point start = Job::Clock::now();
+    settle(*turn, session, *result);
+    const auto [queued, running, workers] = pool_.load();
+    if (hand == Hand::kHelper && queued + running > workers) break;
+    // The last result's time stands for that of each that is left, after this worker's next.
+    const int64_t for_others = static_cast<int64_t>(turn->left_to_take()) - 1;
+    if (queued + running < workers && (Job::Clock::now() - start) * for_others > kWorkWorthSharing)
+      pool_.submit(turn->job->request.batch->priority, help);
   }
-  job->repeatable &= turn.session.is_repeatable();
-  commit(std::move(turn));
+  if (turn->leave(session.is_repeatable())) commit(*turn);
 }
 
 // If the file is gone, the results stay open, which asks the client for it.
@@ -269,7 +249,7 @@ void Scheduler::report(const Job& job, const v1::Result& result, Job::Clock::dur
                        took);
 }
 
-void Scheduler::settle(Turn& turn, v1::Result& result) {
+void Scheduler::settle(Turn& turn, ModuleSession& session, v1::Result& result) {
   const Job& job = *turn.job;
   const BatchHeader& batch = *job.request.batch;
   const Flights::Id flight = flight_of(job, result);
@@ -282,27 +262,25 @@ void Scheduler::settle(Turn& turn, v1::Result& result) {
     return;
   }
   const Job::Clock::time_point start = Job::Clock::now();
-  absl::StatusOr<WorkerReply> reply = turn.session.ask(
-      request_for(WorkerRequest::ACTION_COMPILE, job.request.selection, result.entry(),
-                  result.stage(), batch.settings[result.settings()]),
-      [&] { return !job.cancelled.stop_requested() || flights_.is_awaited(flight); });
+  absl::StatusOr<WorkerReply> reply =
+      session.ask(request_for(WorkerRequest::ACTION_COMPILE, job.request.selection, result.entry(),
+                              result.stage(), batch.settings[result.settings()]),
+                  [&] { return !job.cancelled.stop_requested() || flights_.is_awaited(flight); });
   if (!reply.ok()) {
     if (!absl::IsCancelled(reply.status())) {
       protocol::set_failure(result, reply.status());
-      job.worked(result, Job::Clock::now() - start);
+      turn.note_work(result, Job::Clock::now() - start);
     }
     land(job, result);
     return;
   }
   result.set_outcome(v1::OUTCOME_COMPILED);
   *result.mutable_artifact() = std::move(*reply->mutable_artifact());
-  turn.update.add_artifact(batch.title, flight.second, *result.mutable_artifact());
-  turn.update.add_origin(batch.title, job.record->normal_sha256(), origin_of(job, result));
-  turn.compiled.push_back(&result);
-  job.worked(result, Job::Clock::now() - start);
+  turn.keep(result, origin_of(job, result));
+  turn.note_work(result, Job::Clock::now() - start);
 }
 
-void Scheduler::commit(Turn turn) {
+void Scheduler::commit(Turn& turn) {
   Job& job = *turn.job;
   const Request& request = job.request;
   // Unless asked, a module that gives no result leaves nothing behind.

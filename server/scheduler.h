@@ -2,7 +2,8 @@
 //
 // A job runs in turns. In each it compiles the open results that no other job has in flight, and
 // commits them together. If any are left, it follows one of those flights, then takes another turn.
-// In a cluster, the turns are taken by the scheduler of whichever node gets the job.
+// Idle workers help with a long turn. In a cluster, the turns are taken by the scheduler of
+// whichever node gets the job.
 
 #pragma once
 
@@ -22,6 +23,7 @@ namespace kiln::server {
 
 class Dispatcher;
 class JobQueue;
+class Turn;
 
 // For any number of threads. Cancel every job before destroying it.
 class Scheduler {
@@ -68,7 +70,8 @@ class Scheduler {
 
  private:
   friend class Dispatcher;
-  struct Turn;
+  // A helper leaves a turn as soon as other work has to wait for a worker.
+  enum class Hand : uint8_t { kOwner, kHelper };
 
   bool consult(Job& job) const;
   void run_task_here(std::string request, std::stop_token cancelled, TaskDone done,
@@ -76,8 +79,9 @@ class Scheduler {
   void enqueue(JobPtr job, v1::Priority priority);
   void take_turn(const JobPtr& job, WorkerProcess& worker);
   bool recover_module(Job& job) const;
-  void settle(Turn& turn, v1::Result& result);
-  void commit(Turn turn);
+  void work_on(const std::shared_ptr<Turn>& turn, ModuleSession& session, Hand hand);
+  void settle(Turn& turn, ModuleSession& session, v1::Result& result);
+  void commit(Turn& turn);
   void land(const Job& leader, const v1::Result& result);
   void finish_or_follow(const JobPtr& job);
   void finish(Job& job);

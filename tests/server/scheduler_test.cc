@@ -6,6 +6,7 @@
 
 #include <future>
 #include <set>
+#include <thread>
 
 #include "cache/digest.h"
 #include "tests/server/scripted_code.h"
@@ -103,6 +104,26 @@ TEST(WorkerTest, ReadsAModuleOnceForATitlesVariantsThatFollowEachOther) {
   kill(worker, SIGKILL);
   ASSERT_TRUE(eventually([&] { return !is_alive(worker); }));
   EXPECT_EQ(received_by("other", "5"), "1");
+}
+
+TEST(WorkerTest, ThatIsIdleSharesALongItemUntilOtherWorkNeedsIt) {
+  const ScriptedDaemon daemon({"--workers", "2"});
+  auto results = start_compile(daemon, batch_of({"hold0 hold1 hold2 hold3"}));
+  const pid_t owner = daemon.worker_of("hold0");
+  // So that the rest look long.
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  daemon.release("hold0");
+  const bool owner_has_first = daemon.worker_of("hold1") == owner;
+  EXPECT_EQ(daemon.worker_of("hold2") == owner, !owner_has_first);
+
+  auto other = start_compile(daemon, batch_of({"other"}));
+  ASSERT_TRUE(eventually([&] { return daemon.stats().queued() == 1; }));
+  daemon.release(owner_has_first ? "hold2" : "hold1");
+  EXPECT_THAT(outcomes(other.get()), ElementsAre("compiled"));
+  daemon.release(owner_has_first ? "hold1" : "hold2");
+  daemon.release("hold3");
+  EXPECT_THAT(outcomes(results.get()), ElementsAre("compiled", "compiled", "compiled", "compiled"));
+  EXPECT_EQ(daemon.stats().artifacts(), 5);
 }
 
 std::set<int> policies_of_threads(pid_t pid) {
