@@ -126,6 +126,11 @@ class BatchCall {
  private:
   absl::Status read_batches() {
     for (v1::Batch message; !cancellation_.stop_requested() && stream_.read(message);) {
+      // It sends no content, so the lookup must be what checks it.
+      if (method_ == BatchMethod::kFindMissing) {
+        message.clear_want_binary();
+        message.clear_want_ir();
+      }
       const absl::StatusOr<BatchPtr> batch = BatchHeader::parse(message);
       if (!batch.ok()) return batch.status();
       // A client may keep one stream for ever.

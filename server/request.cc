@@ -149,6 +149,8 @@ Results look_up_module(const cache::Store& store, const Request& request,
     return fail_item(*request.batch,
                      record.failure(absl::NotFoundError("the module is not stored")));
   }
+  if (!is_described(*record))
+    return fail_item(*request.batch, absl::NotFoundError("the module has not been compiled"));
   if (!is_current(*record)) {
     return fail_item(*request.batch,
                      absl::NotFoundError("the module was last compiled by another build of Kiln"));

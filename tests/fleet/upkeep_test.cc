@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "cache/store.h"
+#include "client/connection.h"
 #include "tests/fleet/farm.h"
 #include "tests/support/daemon_output.h"
 
@@ -205,6 +206,30 @@ TEST_F(Upkeep, FsckNamesDamageAndPublishingAgainHealsIt) {
   EXPECT_THAT(publish("1").out, HasSubstr("\n1 compiled"));
   EXPECT_THAT(daemon.kiln({"fsck"}), succeeds());
   EXPECT_THAT(sync_afresh(), succeeds());
+}
+
+TEST_F(Upkeep, ADamagedResultIsMissingWhateverContentIsWanted) {
+  write_shaders(1);
+  const ProgramResult compiled = compile("");
+  with_store([&](cache::Store& store) {
+    const std::string binary = absl::HexStringToBytes(column(compiled, "sha256").at(0));
+    const cache::Database::Row row{cache::blob_name(binary), "junk"};
+    ASSERT_TRUE(store.database().put(std::array{&row}).ok());
+  });
+  for (const bool wants_binary : {false, true}) {
+    v1::Batch batch;
+    batch.set_want_binary(wants_binary);
+    batch.add_items()->set_key(absl::HexStringToBytes(column(compiled, "key").at(0)));
+    std::vector<v1::Outcome> outcomes;
+    const absl::Status status =
+        client::Connection::open(daemon.address())
+            .value()
+            ->exchange(
+                client::Method::kFindMissing, [&](client::Connection::Send send) { send(batch); },
+                [&](const v1::Result& result) { outcomes.push_back(result.outcome()); });
+    EXPECT_EQ(status, absl::OkStatus());
+    EXPECT_THAT(outcomes, testing::ElementsAre(v1::OUTCOME_MISSING)) << wants_binary;
+  }
 }
 
 TEST_F(Upkeep, ARepairMendsADamagedTableFile) {
