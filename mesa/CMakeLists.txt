@@ -11,7 +11,7 @@ kiln_library(kiln_mesa_device
 target_include_directories(kiln_mesa_device SYSTEM PRIVATE ${Drm_INCLUDE_DIRS})
 
 kiln_library(kiln_mesa_farm SOURCES host.cc shelf.cc tree.cc
-  USES kiln_mesa_device HIDES kiln_supervised_process kiln_vulkan_split absl::str_format)
+  USES kiln_mesa_device kiln_supervised_process HIDES kiln_vulkan_split absl::str_format)
 
 set(programs ${PROJECT_BINARY_DIR}/lib/kiln)
 kiln_program(mesa-jail SOURCES host/jail.cc

@@ -225,7 +225,7 @@ class Host::State {
   std::optional<Scratch> scratch_;
   uint64_t cache_bytes_ = 0;
   cache::Descriptor log_;
-  server::SupervisedProcess process_;
+  server::SupervisedProcess process_{options_.priority};
   std::string name_;
   Entries device_entries_;
 };

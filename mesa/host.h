@@ -14,6 +14,7 @@
 
 #include "mesa/entry.h"
 #include "mesa/shelf.h"
+#include "server/supervised_process.h"
 
 namespace kiln::mesa {
 
@@ -23,6 +24,7 @@ struct HostOptions {
   // For each pipeline.
   std::chrono::duration<double> time_limit = std::chrono::seconds(60);
   uint64_t memory_limit_mib = 2048;
+  server::CpuPriority priority = server::CpuPriority::kNormal;
   // For kernels with no Landlock. The driver can then read all that kilnd can.
   bool leaves_files_unconfined = false;
 };

@@ -34,6 +34,7 @@ Replayer::Replayer(const MesaOptions& options, const WorkerOptions& limits,
       host_options_{.scratch = std::filesystem::absolute(scratch),
                     .time_limit = limits.time_limit,
                     .memory_limit_mib = limits.memory_limit_mib,
+                    .priority = limits.priority,
                     .leaves_files_unconfined = options.without_landlock} {
   std::error_code error;
   std::filesystem::remove_all(scratch, error);
