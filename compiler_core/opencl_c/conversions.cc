@@ -1,6 +1,7 @@
 // convert_T, with saturation and rounding.
 
 #include <llvm/ADT/StringSwitch.h>
+#include <llvm/Support/Regex.h>
 
 #include "compiler_core/opencl_c/built_in_call.h"
 
@@ -21,7 +22,10 @@ std::optional<spv::FPRoundingMode> rounding_of(llvm::StringRef name) {
 }  // namespace
 
 llvm::Value* lower_conversion(BuiltInCall& call) {
-  if (!call.name().starts_with("convert_") || call.argument_count() != 1) return nullptr;
+  // A program's own overloaded function may start alike, and be defined in another source.
+  static const llvm::Regex kName(
+      "^convert_(u?(char|short|int|long)|half|float|double)(2|3|4|8|16)?(_sat)?(_rt[ezpn])?$");
+  if (call.argument_count() != 1 || !kName.match(call.name())) return nullptr;
   llvm::Value* const value = call.argument(0);
   llvm::Type* const from = value->getType();
   llvm::Type* const to = call.type();

@@ -64,7 +64,11 @@ llvm::Value* barrier(BuiltInCall& call, spv::Scope group) {
 }
 
 // OpNop if the name is that of no such operation.
-spv::Op update_named(llvm::StringRef name, bool is_unsigned) {
+spv::Op update_named(llvm::StringRef name, const BuiltInCall& call) {
+  if (name == "xchg" || name == "exchange") return OpAtomicExchange;
+  // Programs overload these for floats.
+  if (!call.type()->isIntegerTy()) return OpNop;
+  const bool is_unsigned = call.is_unsigned();
   return llvm::StringSwitch<spv::Op>(name)
       .Case("add", OpAtomicIAdd)
       .Case("sub", OpAtomicISub)
@@ -73,7 +77,6 @@ spv::Op update_named(llvm::StringRef name, bool is_unsigned) {
       .Case("xor", OpAtomicXor)
       .Case("min", is_unsigned ? OpAtomicUMin : OpAtomicSMin)
       .Case("max", is_unsigned ? OpAtomicUMax : OpAtomicSMax)
-      .Cases({"xchg", "exchange"}, OpAtomicExchange)
       .Default(OpNop);
 }
 
@@ -153,7 +156,7 @@ llvm::Value* lower_old_atomic(BuiltInCall& call, llvm::StringRef name) {
                          llvm::ConstantInt::get(call.type(), 1));
   }
   if (name == "cmpxchg") return atomic.swap_if(call.argument(1), call.argument(2));
-  const spv::Op op = update_named(name, call.is_unsigned());
+  const spv::Op op = update_named(name, call);
   return op == OpNop ? nullptr : atomic.update(op, call.argument(1));
 }
 
@@ -168,9 +171,10 @@ llvm::Value* lower_c11_atomic(BuiltInCall& call, llvm::StringRef name) {
   if (name == "store") return atomic(2).store(call.argument(1));
   if (name == "flag_clear") return atomic(1).store(call.builder().getInt32(0));
   if (name == "flag_test_and_set") return atomic(1).test_and_set();
-  if (name.starts_with("compare_exchange_")) return atomic(3, 2).compare_exchange();
+  if (name == "compare_exchange_strong" || name == "compare_exchange_weak")
+    return atomic(3, 2).compare_exchange();
   if (!name.consume_front("fetch_") && name != "exchange") return nullptr;
-  const spv::Op op = update_named(name, call.is_unsigned());
+  const spv::Op op = update_named(name, call);
   return op == OpNop ? nullptr : atomic(2).update(op, call.argument(1));
 }
 

@@ -83,6 +83,17 @@ TEST(Link, LetsAKernelCallOneOfAnotherModule) {
               ElementsAre(5));
 }
 
+TEST(Link, TakesNoOverloadedFunctionOfAnotherSourceForABuiltIn) {
+  const Built program = built(program_of({R"(
+    __attribute__((overloadable)) int convert_units(int x);
+    kernel void k(global int* a) { *a = convert_units(*a); })",
+                                          R"(
+    __attribute__((overloadable)) int convert_units(int x) { return 1000 * x; })"}));
+  EXPECT_THAT(
+      test::Kernel::from_spirv(program.module).run({.global = {1}}, std::vector{3}).buffer<int>(0),
+      ElementsAre(3000));
+}
+
 TEST(Link, NamesTheSymbolAtFault) {
   EXPECT_EQ(failure_of(program_of({kMain, kRest})), "the symbol 'bump' is used but never defined");
   EXPECT_EQ(failure_of(program_of({"int f(); kernel void k(global int* a) { *a = f(); }"})),
