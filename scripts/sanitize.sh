@@ -28,6 +28,8 @@ trap 'rm -r "$reports"' EXIT
 chmod 1777 "$reports"
 options=log_path=$reports/report:log_exe_name=1
 export ASAN_OPTIONS=$options TSAN_OPTIONS=$options UBSAN_OPTIONS=$options:print_stacktrace=1
+install -m 644 tests/sanitizers/leaks.txt "$reports/known-leaks"
+export LSAN_OPTIONS=suppressions=$reports/known-leaks:print_suppressions=0
 
 # The tsan preset adds options: see tests/sanitizers/own_accesses.cc. It also lets a forked child
 # start threads, as Vulkan drivers do when `kiln` examines them.
@@ -35,7 +37,7 @@ status=0
 ctest --preset "$preset" --parallel "$(nproc)" --no-tests=error --label-regex service "${@:2}" ||
   status=1
 # Each worker makes its file before it enters the sandbox, so most are empty.
-if find "$reports" -type f -size +0 -exec tail -v -n +1 {} + | grep '' >&2; then
+if find "$reports" -name 'report*' -size +0 -exec tail -v -n +1 {} + | grep '' >&2; then
   echo "sanitize.sh: the sanitizers made the reports above" >&2
   status=1
 fi
