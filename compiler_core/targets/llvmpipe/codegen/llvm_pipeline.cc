@@ -8,6 +8,8 @@
 #include <llvm/CodeGen/Passes.h>
 #include <llvm/CodeGen/TargetInstrInfo.h>
 #include <llvm/CodeGen/TargetPassConfig.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/PassInfo.h>
 #include <llvm/PassRegistry.h>
@@ -47,6 +49,18 @@ class SelectivePassManager : public llvm::legacy::PassManager {
     } else {
       PassManager::add(pass);
     }
+  }
+};
+
+// In a long shader the scheduler lengthens live ranges, so that allocating registers takes half as
+// long again and spills more. An x86 core reorders for itself.
+constexpr uint32_t kMostScheduledOnX86 = 1000;
+
+class NoScheduling : public llvm::OptPassGate {
+ public:
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*function*/) const override {
+    return pass != "machine-scheduler";
   }
 };
 
@@ -141,6 +155,9 @@ LlvmPipeline::LlvmPipeline(CpuIsa isa)
 std::string LlvmPipeline::run(llvm::Module& module, v1::ShaderStats& stats) {
   object_.clear();
   stats_.Clear();
+  static NoScheduling no_scheduling;
+  if (target_->getTargetTriple().isX86() && module.getInstructionCount() > kMostScheduledOnX86)
+    module.getContext().setOptPassGate(no_scheduling);
   passes_->run(module);
   stats.MergeFrom(stats_);
   return {object_.begin(), object_.end()};
