@@ -36,7 +36,8 @@ Access::Access(const Instruction& instruction)
     : each_read(reads(instruction)),
       read(each_read),
       written(writes(instruction)),
-      unordered(is_unordered(instruction)) {
+      unordered(is_unordered(instruction)),
+      no_mask(instruction.no_mask) {
   // The units outside the pipe move whole registers.
   if (unordered) written.dwords = 0xFF;
   // Within the pipe, the hardware keeps flags in order.
@@ -83,6 +84,7 @@ void InFlight::wait(const Waits& waits, ViewSet views) {
     pending.reading &= ~(waits.sources | waits.results);
     pending.writing &= ~waits.results;
   }
+  unmasked_holders_ &= views_.back().reading | views_.back().writing;
 }
 
 void InFlight::issue_in_order(const Access& access) {
@@ -92,9 +94,20 @@ void InFlight::issue_in_order(const Access& access) {
 }
 
 void InFlight::issue_with_token(const Access& access, unsigned token) {
+  hold(token, access.read.registers, access.written.registers);
+  if (access.no_mask) unmasked_holders_ |= 1U << token;
+}
+
+void InFlight::wake_channels() {
+  for_each_token(unmasked_holders_, [&](unsigned token) {
+    hold(token, views_.back().read[token], views_.back().written[token]);
+  });
+}
+
+void InFlight::hold(unsigned token, __uint128_t read, __uint128_t written) {
   for (Pending& pending : views_) {
-    pending.read[token] |= access.read.registers;
-    pending.written[token] |= access.written.registers;
+    pending.read[token] |= read;
+    pending.written[token] |= written;
     if (pending.read[token] != 0) pending.reading |= 1U << token;
     if (pending.written[token] != 0) pending.writing |= 1U << token;
   }
@@ -123,6 +136,7 @@ bool InFlight::merge(const InFlight& other) {
     own.reading |= theirs.reading;
     own.writing |= theirs.writing;
   }
+  grow(unmasked_holders_, static_cast<TokenSet>(unmasked_holders_ | other.unmasked_holders_));
   return grew;
 }
 

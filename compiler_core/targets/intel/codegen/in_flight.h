@@ -59,6 +59,7 @@ struct Access {
   Touched read;
   Touched written;
   bool unordered;
+  bool no_mask;
 
   explicit Access(const Instruction& instruction);
 };
@@ -71,6 +72,10 @@ class InFlight {
   void issue_in_order(const Access& access);
   // The token's last holder stays in flight until it is waited for.
   void issue_with_token(const Access& access, unsigned token);
+
+  // Where channels may come back on. A NoMask send issues even while all are off, and then the
+  // masked instructions that waited for it have been dropped.
+  void wake_channels();
 
   TokenSet busy_tokens() const { return views_[0].reading | views_[0].writing; }
 
@@ -98,10 +103,13 @@ class InFlight {
   const Use& in_pipe(unsigned age) const { return pipe_[(latest_ + age) % pipe_.size()]; }
   Use& in_pipe(unsigned age) { return pipe_[(latest_ + age) % pipe_.size()]; }
   unsigned distance_needed_by(const Access& access, unsigned depth) const;
+  void hold(unsigned token, __uint128_t read, __uint128_t written);
 
   std::array<Use, 16> pipe_;
   unsigned latest_ = 0;
   std::array<Pending, 3> views_;
+  // Those that a NoMask instruction may still hold.
+  TokenSet unmasked_holders_ = 0;
 };
 
 }  // namespace kiln::intel

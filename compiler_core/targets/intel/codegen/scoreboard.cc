@@ -141,7 +141,10 @@ class Scoreboard {
         if (!is_settled) arrivals.add(state);
         if (unsettled < i) return unsettled;
         is_settled = !std::exchange(arrivals.has_grown, false);
-        if (!is_settled) state = arrivals.state;
+        if (!is_settled) {
+          state = arrivals.state;
+          state.wake_channels();
+        }
       }
       if (is_settled) continue;
       step(i, state);

@@ -119,6 +119,15 @@ const Case kCases[] = {
       endif (8) NEXT
       NEXT:
       (W) mov (8) r6<1> r2<>)"},
+    {"ANoMaskMessageOutlivesTheDroppedWaitsOfItsBranch", Generation::kGen12, R"(
+      (f0.0) if (8) JOIN JOIN
+      (W) send.dc1 (8) r2 r9 LOAD {$0}
+      mov (8) r3<1> r2<> {$0.dst}
+      JOIN:
+      endif (8) NEXT
+      NEXT:
+      mov (8) r9<1> r8<> {$0.src}
+      mov (8) r2<1> r8<> {$0.dst})"},
     {"Gen12Workarounds", Generation::kGen12, R"(
       (W) or (1) cr0.0:ud cr0.0<0;1,0>:ud 0x4C0:ud {@1}
       +(W) sync.nop null {@1}
