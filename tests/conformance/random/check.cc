@@ -10,6 +10,7 @@
 #include "compiler_core/ir/text.h"
 #include "compiler_core/passes/recipes.h"
 #include "compiler_core/support/refusal.h"
+#include "compiler_core/targets/opencl/passes.h"
 #include "tests/conformance/isolated.h"
 #include "tests/conformance/random/kernel.h"
 
@@ -18,8 +19,14 @@ namespace {
 
 constexpr std::chrono::seconds kTimeLimit{200};
 
-bool can_interpret(const ir::Function& entry) {
-  return !entry.is_masked() && !entry.contains(ir::Op::kArgument);
+// The interpreter takes a kernel only once its arguments have their places.
+ir::Shader runnable(ir::Shader shader) {
+  if (!shader.entry().contains(ir::Op::kArgument)) return shader;
+  passes::inline_calls(shader);
+  passes::lower_pointers(shader);
+  passes::remove_dead_code(shader);
+  opencl::assign_arguments(shader);
+  return shader;
 }
 
 class Checker {
@@ -40,7 +47,7 @@ class Checker {
       if (ir::print(ir::parse(text_)) != text_) internal_error("the text form is not stable");
       if (ir::print(ir::deserialise(bytes_)) != text_)
         internal_error("the binary form loses something");
-      if (can_interpret(shader.entry())) compare(interpret(shader, scenario_));
+      if (!shader.entry().is_masked()) compare(interpret(runnable(shader), scenario_));
     } catch (const Refusal& refusal) {
       internal_error(absl::StrCat("after ", std::string(pass), ": ", refusal.what(), "\n; before\n",
                                   before, "; after\n", text_));
@@ -106,8 +113,13 @@ absl::Status check(const Program& program, const Target& target,
     optimise(pipeline, *target.back_end, settings);
     target.back_end->lower(pipeline, settings);
     v1::ShaderStats stats;
-    checker.after_running(
-        target.run(target.back_end->generate(shader, settings, stats), program.scenario));
+    const std::string binary = target.back_end->generate(shader, settings, stats);
+    try {
+      checker.after_running(target.run(binary, program.scenario));
+    } catch (const Refusal& refusal) {
+      internal_error(absl::StrCat(refusal.what(), "\n; code\n",
+                                  target.back_end->disassemble(binary, settings)));
+    }
     return std::string();
   };
   return Isolated(work, kTimeLimit).wait().status();

@@ -194,11 +194,10 @@ void Effects::count(SharedUse shared_use) {
   update(plan_.counters, type, b_.iadd(b_.imul(cell, b_.i32(type.bytes())), b_.i32(first)));
 }
 
-// In whatever order the lanes add, the counter's square grows by the same sum.
+// In whatever order the lanes add, the counter's square grows by the same sum. The counter is the
+// first active lane's, as the arms of a branch may run in either order.
 void Effects::take_tickets() {
-  const Value first =
-      b_.emit(Op::kFirstLane, kI32,
-              {b_.isub(expressions_.global_index(), b_.system_value(Builtin::kLane))});
+  const Value first = b_.emit(Op::kFirstLane, kI32, {expressions_.global_index()});
   const Value amount = expressions_.any(kI32);
   const Value old = expressions_.access(Op::kAtomic, kI32, plan_.tickets, b_.imul(first, b_.i32(4)),
                                         {amount}, AtomicOp::kAdd);
