@@ -1,10 +1,10 @@
 // Each component becomes a value of its own, which can be folded, shared or removed alone. Memory,
 // images and I/O stay whole, since hardware moves several components at once.
 
+#include "compiler_core/passes/scalarise.h"
+
 #include "compiler_core/ir/rewriter.h"
 #include "compiler_core/passes/channels.h"
-#include "compiler_core/passes/lowerings.h"
-#include "compiler_core/passes/passes.h"
 
 namespace kiln::passes {
 namespace {
@@ -22,39 +22,6 @@ Value build_dot(Builder& b, Value x, Value y) {
 // How many components stay together, from the first of each run.
 size_t run_length(Type type, size_t first, bool keeps_pairs) {
   return keeps_pairs && type.bits() == 16 && first + 1 < type.components() ? 2 : 1;
-}
-
-Lowered split_operation(Builder& b, const Operation& operation, ScalariseOptions options) {
-  const Op op = operation.op;
-  const Type type = operation.type;
-  if (options.keeps_vec4 != nullptr && (op == Op::kSwizzle || options.keeps_vec4(op)) &&
-      fits_vec4(type) && fits_vec4(b.type(operation[0]))) {
-    return std::nullopt;
-  }
-  if (op == Op::kFdot) return build_dot(b, operation[0], operation[1]);
-  const bool is_componentwise = is_alu(op) || op == Op::kFirstLane || op == Op::kShuffle ||
-                                op == Op::kReduce || op == Op::kDerive;
-  if (!type.is_vector() || (!is_componentwise && op != Op::kSwizzle)) return std::nullopt;
-  const bool keeps_pairs =
-      options.keeps_pairs != nullptr && (op == Op::kSwizzle || options.keeps_pairs(op));
-  if (run_length(type, 0, keeps_pairs) == type.components()) return std::nullopt;
-
-  Values components;
-  while (components.size() < type.components()) {
-    const size_t first = components.size();
-    if (op == Op::kSwizzle) {
-      components.push_back(b.extract(operation[0], operation.as<Swizzle>()[first]));
-      continue;
-    }
-    const size_t count = run_length(type, first, keeps_pairs);
-    Values operands;
-    for (const Value operand : operation.operands) {
-      operands.push_back(b.type(operand).is_vector() ? b.slice(operand, first, count) : operand);
-    }
-    const Value run = b.emit(op, type.widened(count), operands, operation.attributes);
-    for (size_t i = 0; i < count; ++i) components.push_back(b.extract(run, i));
-  }
-  return b.vector(components);
 }
 
 class Scalariser : public Rewriter {
@@ -106,6 +73,39 @@ class Scalariser : public Rewriter {
 };
 
 }  // namespace
+
+Lowered split_operation(Builder& b, const Operation& operation, ScalariseOptions options) {
+  const Op op = operation.op;
+  const Type type = operation.type;
+  if (options.keeps_vec4 != nullptr && (op == Op::kSwizzle || options.keeps_vec4(op)) &&
+      fits_vec4(type) && fits_vec4(b.type(operation[0]))) {
+    return std::nullopt;
+  }
+  if (op == Op::kFdot) return build_dot(b, operation[0], operation[1]);
+  const bool is_componentwise = is_alu(op) || op == Op::kFirstLane || op == Op::kShuffle ||
+                                op == Op::kReduce || op == Op::kDerive;
+  if (!type.is_vector() || (!is_componentwise && op != Op::kSwizzle)) return std::nullopt;
+  const bool keeps_pairs =
+      options.keeps_pairs != nullptr && (op == Op::kSwizzle || options.keeps_pairs(op));
+  if (run_length(type, 0, keeps_pairs) == type.components()) return std::nullopt;
+
+  Values components;
+  while (components.size() < type.components()) {
+    const size_t first = components.size();
+    if (op == Op::kSwizzle) {
+      components.push_back(b.extract(operation[0], operation.as<Swizzle>()[first]));
+      continue;
+    }
+    const size_t count = run_length(type, first, keeps_pairs);
+    Values operands;
+    for (const Value operand : operation.operands) {
+      operands.push_back(b.type(operand).is_vector() ? b.slice(operand, first, count) : operand);
+    }
+    const Value run = b.emit(op, type.widened(count), operands, operation.attributes);
+    for (size_t i = 0; i < count; ++i) components.push_back(b.extract(run, i));
+  }
+  return b.vector(components);
+}
 
 bool scalarise(Shader& shader, ScalariseOptions options) {
   rewrite<Scalariser>(shader.entry(), options);

@@ -111,6 +111,18 @@ TEST(Gpus, AnIfMayGivePairsOf16BitNumbers) {
                    {kMali, kBifrost, kIntel});
 }
 
+TEST(Gpus, PairsOf16BitNumbersMayBeScaledByAPowerOfTwo) {
+  expect_agreement(Stage::kCompute, R"(#version 460
+    #extension GL_EXT_shader_explicit_arithmetic_types : require
+    layout(local_size_x = 8) in;
+    layout(binding = 0) buffer B { ivec4 wholes[8]; };
+    void main() {
+      const uint lane = gl_LocalInvocationIndex;
+      wholes[lane] = i16vec4(wholes[lane]) * i16vec4(4, 4, 3, 5);
+    })",
+                   {kMali, kBifrost, kIntel});
+}
+
 TEST(Gpus, VertexOutputs) { expect_agreement(Stage::kVertex, sample("every_output.vert")); }
 TEST(Gpus, FragmentOutputs) { expect_agreement(Stage::kFragment, sample("every_output.frag")); }
 TEST(Gpus, TwoSources) { expect_agreement(Stage::kFragment, sample("two_sources.frag")); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler_core/passes/lowerings.h"
+#include "compiler_core/passes/scalarise.h"
 #include "compiler_core/targets/mali/passes.h"
 
 namespace kiln::mali {
@@ -23,14 +23,9 @@ Lowered widen_other_halves(Builder& b, const Operation& operation) {
   return has_paired_form(operation.op) ? std::nullopt : lower_halves(b, operation);
 }
 
-// Flattening an `if` that gives a pair makes a choice between pairs.
-Lowered split_paired_choices(Builder& b, const Operation& operation) {
-  if (operation.op != Op::kSelect || !operation.type.is_vector()) return std::nullopt;
-  const auto choose = [&](size_t i) {
-    return b.select(b.extract(operation[0], i), b.extract(operation[1], i),
-                    b.extract(operation[2], i));
-  };
-  return b.vector({choose(0), choose(1)});
+// Flattening an `if` makes a choice between pairs, and simplifying a product makes a shift of one.
+Lowered split_other_pairs(Builder& b, const Operation& operation) {
+  return is_alu(operation.op) ? split_operation(b, operation, kKeepPairs) : std::nullopt;
 }
 
 void lower_interface(Pipeline& pipeline, const Machine& machine) {
@@ -75,7 +70,7 @@ void lower_operations(Pipeline& pipeline, const Machine& machine) {
           lower_float_atomics,
           split_memory_accesses,
           lower_lerp_fused,
-          split_paired_choices,
+          split_other_pairs,
           widen_other_halves,
           widen_narrow_integers,
           lower_constant_division,

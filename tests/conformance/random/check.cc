@@ -54,22 +54,6 @@ class Checker {
     }
   }
 
-  void after_running(const Outcome& outcome) const {
-    try {
-      compare(outcome.memory);
-    } catch (const Refusal& refusal) {
-      internal_error(absl::StrCat("in the binary: ", refusal.what(), "\n", text_));
-    }
-  }
-
- private:
-  Memory interpret(const ir::Shader& shader, const Scenario& scenario) const {
-    Memory memory = scenario.memory;
-    interp::interpret(shader, scenario.bind(memory, ir::describe_interface(shader)),
-                      {.lanes = lanes_});
-    return memory;
-  }
-
   // What a kernel's launch adds to the ends of the blocks is no result.
   void compare(const Memory& memory) const {
     for (size_t block = 0; block < memory.size(); ++block) {
@@ -79,6 +63,14 @@ class Checker {
                                   " is ", static_cast<int>(*got), ", not ",
                                   static_cast<int>(*wanted)));
     }
+  }
+
+ private:
+  Memory interpret(const ir::Shader& shader, const Scenario& scenario) const {
+    Memory memory = scenario.memory;
+    interp::interpret(shader, scenario.bind(memory, ir::describe_interface(shader)),
+                      {.lanes = lanes_});
+    return memory;
   }
 
   const Scenario& scenario_;
@@ -113,12 +105,14 @@ absl::Status check(const Program& program, const Target& target,
     optimise(pipeline, *target.back_end, settings);
     target.back_end->lower(pipeline, settings);
     v1::ShaderStats stats;
-    const std::string binary = target.back_end->generate(shader, settings, stats);
+    std::string binary;
     try {
-      checker.after_running(target.run(binary, program.scenario));
+      binary = target.back_end->generate(shader, settings, stats);
+      checker.compare(target.run(binary, program.scenario).memory);
     } catch (const Refusal& refusal) {
-      internal_error(absl::StrCat(refusal.what(), "\n; code\n",
-                                  target.back_end->disassemble(binary, settings)));
+      const std::string code = binary.empty() ? "" : target.back_end->disassemble(binary, settings);
+      internal_error(
+          absl::StrCat("in the binary: ", refusal.what(), "\n", ir::print(shader), code));
     }
     return std::string();
   };
