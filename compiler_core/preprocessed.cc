@@ -157,6 +157,23 @@ void check_declarations(const Shader& shader) {
   for (const Variable& variable : shader.variables) check_variable(shader, variable);
 }
 
+bool is_result_of(ImageAccess access, Type type) {
+  switch (access.op) {
+    case ImageOp::kAtomic: return !type.is_vector();
+    case ImageOp::kLevels:
+    case ImageOp::kSamples: return type == kI32;
+    case ImageOp::kQueryLod: return type == kF32.widened(2);
+    case ImageOp::kSize: {
+      const bool is_cube = access.dim == exec::ImageDim::kCube;
+      const uint32_t axes = is_cube ? 2 : exec::dimension_count(access.dim);
+      return type == kI32.widened(axes + (access.arrayed ? 1 : 0));
+    }
+    default: break;
+  }
+  const bool compares = access.op == ImageOp::kSample && access.has(ImageSource::kReference);
+  return type.components() == (compares ? 1U : 4U) + (access.sparse ? 1 : 0);
+}
+
 class CodeChecker {
  public:
   explicit CodeChecker(const Shader& shader)
@@ -296,14 +313,12 @@ class CodeChecker {
     expect(kCoord, position.widened(exec::coordinate_count(access)));
     expect(kLod, position);
     expect(kOffset, kI32.widened(dimensions));
+    require(!access.sparse || access.op <= ImageOp::kRead, "only a read is sparse");
     const Type result = function_.type(value);
     if (access.op == ImageOp::kWrite)
       return expect(kData, function_.type(sources[kData]).widened(4));
     for (const ImageSource source : {kData, kComparator}) expect(source, result);
-    if (access.op > ImageOp::kRead) return require(!access.sparse, "a query is never sparse");
-    const uint32_t texel = access.op == ImageOp::kSample && access.has(kReference) ? 1 : 4;
-    require(result.components() == texel + (access.sparse ? 1 : 0),
-            "an image access gives the wrong type");
+    require(is_result_of(access, result), "an image access gives the wrong type");
   }
 
   const Shader& shader_;

@@ -39,6 +39,12 @@ bool fits_signature(Op op, Scalar from, Scalar to) {
   return false;
 }
 
+bool suits(AtomicOp op, Type type) {
+  if (type.is_vector()) return false;
+  if (op == AtomicOp::kExchange || op == AtomicOp::kCompareExchange) return is_number(type);
+  return op >= AtomicOp::kFadd ? is_float(type.scalar()) : is_int(type.scalar());
+}
+
 class FunctionVerifier {
  public:
   FunctionVerifier(const Shader& shader, size_t number)
@@ -196,7 +202,7 @@ class FunctionVerifier {
     require(op != AtomicOp::kNone && operands_.size() == (op == AtomicOp::kCompareExchange ? 4 : 3),
             "wrong number of operands");
     check_memory(instr, instr.type);
-    require_types(!instr.type.is_vector() && all_have_type(operands_.subspan(2), instr.type));
+    require_types(suits(op, instr.type) && all_have_type(operands_.subspan(2), instr.type));
   }
 
   void check_image(const Instr& instr) const {
@@ -214,6 +220,24 @@ class FunctionVerifier {
     require_types(access.op == ImageOp::kWrite
                       ? instr.type == kVoid
                       : instr.type.bits() >= 32 && instr.type.components() <= 5);
+    require_types(access.op != ImageOp::kAtomic || suits(access.atomic, instr.type));
+  }
+
+  void check_routine(const Instr& instr) const {
+    using enum Routine;
+    const Routine routine = instr.as<RoutineRef>().routine;
+    const auto is_among = [&](std::initializer_list<Routine> some) {
+      return std::ranges::count(some, routine) != 0;
+    };
+    const bool takes_integer = is_among({kPown, kRootn});
+    const bool takes_two = takes_integer || is_among({kAtan2, kAtan2pi, kFmod, kHypot, kPow, kPowr,
+                                                      kRemainder, kRemquoQuotient});
+    require(operands_.size() == (takes_two ? 2 : 1), "wrong number of operands");
+    const Type reals = type(0);
+    const Type integers = reals.with(Scalar::kI32);
+    require_types(is_float(reals.scalar()) &&
+                  (!takes_two || type(1) == (takes_integer ? integers : reals)) &&
+                  instr.type == (is_among({kLgammaSign, kRemquoQuotient}) ? integers : reals));
   }
 
   void check_swizzle(const Instr& instr) const {
@@ -299,10 +323,7 @@ class FunctionVerifier {
       case Op::kAdvance:
         return require_types(is_pointer(result) && all_have_type(operands_, result));
       case Op::kImageFormat: return require_types(result == kI32.widened(2) && type(0) == kI32);
-      case Op::kRoutine:
-        require(operands_.size() == 1 || operands_.size() == 2, "wrong number of operands");
-        return require_types(is_float(type(0).scalar()) && is_number(result) &&
-                             result.components() == type(0).components());
+      case Op::kRoutine: return check_routine(instr);
       case Op::kPrintf:
         return require_types(result == kI32 && !operands_.empty() && is_pointer(type(0)));
       case Op::kAnyLane: return require_types(result == kBool && type(0) == kBool);

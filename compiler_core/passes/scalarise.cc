@@ -77,6 +77,8 @@ class Scalariser : public Rewriter {
 Lowered split_operation(Builder& b, const Operation& operation, ScalariseOptions options) {
   const Op op = operation.op;
   const Type type = operation.type;
+  if (op == Op::kFdot && !b.type(operation[0]).is_vector())
+    return b.fmul(operation[0], operation[1]);
   if (options.keeps_vec4 != nullptr && (op == Op::kSwizzle || options.keeps_vec4(op)) &&
       fits_vec4(type) && fits_vec4(b.type(operation[0]))) {
     return std::nullopt;

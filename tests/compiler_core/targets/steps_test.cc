@@ -153,6 +153,39 @@ TEST_F(Steps, DamagedIrIsRefused) {
   EXPECT_TRUE(absl::IsInvalidArgument(restore(bytes.substr(0, bytes.size() / 2)).status()));
 }
 
+absl::StatusOr<Preprocessed> restore_text(const std::string& text) {
+  return restore(ir::serialise(ir::parse(text)));
+}
+
+TEST_F(Steps, AnImageAccessOfTheWrongFormIsRefused) {
+  const auto verdict_on = [](const std::string& access) {
+    return restore_text("binding 0 kind=storage_image\n^0 = function {\n%0 = resource i32 i32:0\n" +
+                        access + "\n}")
+        .status();
+  };
+  EXPECT_EQ(verdict_on("%1 = image i32x2 %0 op=size sources=1"), absl::OkStatus());
+  for (const char* access :
+       {"%1 = image i32x3 %0 op=size sources=1", "%1 = image i32x2 %0 op=levels sources=1",
+        "%1 = image f32 %0 op=samples sources=1",
+        "image %0, i32x2:0, f32x4:0 op=write sparse sources=4101"}) {
+    EXPECT_THAT(verdict_on(access).ToString(), testing::HasSubstr("is malformed")) << access;
+  }
+}
+
+TEST_F(Steps, ADotProductOfScalarsCompilesInVec4Mode) {
+  const Preprocessed shader = checked(restore_text(R"(launch stage=vertex
+    variable 0 f32 mode=input
+    variable 1 f32 mode=output
+    ^0 = function {
+      %0 = var ref
+      %1 = load_var f32 %0
+      %2 = fdot f32 %1, %1
+      %3 = var ref id=1
+      store_var %3, %2
+    })"));
+  EXPECT_EQ(compiler_.compile(shader, settings_for("intel-hsw")).status(), absl::OkStatus());
+}
+
 TEST_F(Steps, OnlyAGpuReportsItsUnits) {
   const v1::ShaderStats gpu = checked(compiler_.compile(shader_, settings_for("mali-g610"))).stats;
   EXPECT_EQ(gpu.simd_width(), 16);
