@@ -122,7 +122,8 @@ bool narrow_medium_precision(Shader& shader, const Machine& machine) {
 exec::Interface declared_interface(const Shader& shader) {
   exec::Interface interface = describe_interface(shader);
   for (const Variable& variable : shader.variables) {
-    if (!variable.medium_precision || variable.mode == Mode::kUniform) continue;
+    const bool has_row = variable.mode == Mode::kInput || variable.mode == Mode::kOutput;
+    if (!has_row || !variable.medium_precision) continue;
     auto& rows = variable.mode == Mode::kInput ? interface.inputs : interface.outputs;
     rows[variable.driver_location].scalar = Scalar::kF32;
   }

@@ -186,6 +186,20 @@ TEST_F(Steps, ADotProductOfScalarsCompilesInVec4Mode) {
   EXPECT_EQ(compiler_.compile(shader, settings_for("intel-hsw")).status(), absl::OkStatus());
 }
 
+TEST_F(Steps, ALocalOfMediumPrecisionIsNoOutput) {
+  const Preprocessed shader = checked(restore_text(R"(launch stage=fragment
+    variable 0 f32 medium_precision
+    ^0 = function {
+      %0 = var ref
+      store_var %0, f32:1
+    })"));
+  v1::CompileSettings settings = settings_for("mali-g610");
+  for (const bool skips : {false, true}) {
+    settings.mutable_options()->set_skip_optimisation(skips);
+    EXPECT_EQ(compiler_.compile(shader, settings).status(), absl::OkStatus());
+  }
+}
+
 TEST_F(Steps, OnlyAGpuReportsItsUnits) {
   const v1::ShaderStats gpu = checked(compiler_.compile(shader_, settings_for("mali-g610"))).stats;
   EXPECT_EQ(gpu.simd_width(), 16);
