@@ -1,4 +1,3 @@
-find_package(spdlog REQUIRED)
 # OpenSSL takes longer to start than all the rest of the OpenCL driver.
 pkg_check_modules(Nettle REQUIRED IMPORTED_TARGET nettle)
 pkg_check_modules(Hogweed REQUIRED IMPORTED_TARGET hogweed)
@@ -9,7 +8,8 @@ pkg_check_modules(Zstd REQUIRED IMPORTED_TARGET libzstd)
 
 kiln_library(kiln_system SOURCES file.cc process.cc user_folder.cc
   USES absl::statusor absl::strings)
-kiln_library(kiln_digest SOURCES digest.cc USES absl::statusor absl::strings HIDES PkgConfig::Nettle)
+kiln_library(kiln_digest SOURCES digest.cc hex.cc
+  USES absl::statusor absl::strings HIDES PkgConfig::Nettle)
 kiln_library(kiln_keys SOURCES key.cc USES kiln_digest kiln_compile_proto HIDES kiln_presets)
 kiln_library(kiln_module_record SOURCES module_record.cc
   USES kiln_module_proto HIDES kiln_digest kiln_protocol kiln_spirv_specialisation)

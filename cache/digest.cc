@@ -1,11 +1,10 @@
 #include "cache/digest.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <nettle/sha2.h>
 
-#include <algorithm>
+#include "cache/hex.h"
 
 namespace kiln::cache {
 
@@ -30,11 +29,12 @@ absl::StatusOr<Digest> Digest::from_bytes(std::string_view bytes, const std::str
 }
 
 absl::StatusOr<Digest> Digest::from_hex(const std::string& hex, const std::string& what) {
-  if (hex.size() != 2 * kSize || !std::ranges::all_of(hex, absl::ascii_isxdigit)) {
+  const std::optional<std::string> bytes = bytes_of_hex(hex);
+  if (!bytes || bytes->size() != kSize) {
     return absl::InvalidArgumentError(
         absl::StrCat("the ", what, " '", hex, "' is not ", 2 * kSize, " hex digits"));
   }
-  return from_bytes(absl::HexStringToBytes(hex), what);
+  return from_bytes(*bytes, what);
 }
 
 std::string Digest::hex() const { return absl::BytesToHexString({bytes_.data(), kSize}); }

@@ -1,13 +1,13 @@
 #include "mesa/host.h"
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_format.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <map>
 
+#include "cache/hex.h"
 #include "mesa/scratch.h"
 #include "mesa/shim/interpose.h"
 #include "mesa/tree.h"
@@ -61,9 +61,8 @@ absl::Status add_entries(const auto& files, const std::string& cache_folder, Ent
   size_t bytes = 0;
   for (const ReplayReply::CacheFile& file : files) {
     CacheKey key{};
-    if (file.key().size() >= 2 * key.size() &&
-        std::ranges::all_of(file.key(), absl::ascii_isxdigit))
-      absl::HexStringToBytes(file.key().substr(0, 2 * key.size())).copy(key.data(), key.size());
+    if (const auto name = cache::bytes_of_hex(file.key()); name && name->size() >= key.size())
+      name->copy(key.data(), key.size());
     if (key == kEnvelopeKey) return absl::DataLossError("a cache entry has no key");
     absl::StatusOr<Unwrapped> unwrapped = unwrap(file.content());
     if (!unwrapped.ok()) return unwrapped.status();

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(spdlog REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(gRPC REQUIRED CONFIG)
 pkg_check_modules(Seccomp REQUIRED IMPORTED_TARGET libseccomp)

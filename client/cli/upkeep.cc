@@ -1,15 +1,13 @@
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <fcntl.h>
 #include <kiln/v1/admin.pb.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <iostream>
 
 #include "cache/file.h"
+#include "cache/hex.h"
 #include "client/cli/ask.h"
 #include "client/cli/print.h"
 #include "client/cli/table.h"
@@ -61,11 +59,10 @@ absl::StatusOr<Exit> purge(const DaemonFlags& daemon, const PurgeFlags& flags) {
     request.mutable_keys()->add_keys(key->bytes());
   }
   if (flags.compiler) {
-    if (flags.compiler->size() % 2 != 0 ||
-        !std::ranges::all_of(*flags.compiler, absl::ascii_isxdigit)) {
+    const std::optional<std::string> compiler = cache::bytes_of_hex(*flags.compiler);
+    if (!compiler)
       return absl::InvalidArgumentError("--compiler is not an even number of hex digits");
-    }
-    request.set_compiler(absl::HexStringToBytes(*flags.compiler));
+    request.set_compiler(*compiler);
   }
   const absl::StatusOr<v1::Removal> removal = ask<v1::Removal>(daemon, request);
   if (!removal.ok()) return removal.status();

@@ -1,6 +1,5 @@
 #include "server/cluster/nats_ledger.h"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
@@ -8,6 +7,7 @@
 #include <algorithm>
 #include <future>
 
+#include "cache/hex.h"
 #include "proto/address.h"
 
 namespace kiln::server {
@@ -30,7 +30,7 @@ std::string decode(absl::string_view subject) {
     if (subject[i] != '=') {
       key += subject[i] == '.' ? '/' : subject[i];
     } else if (i + 2 < subject.size() && subject[i + 1] != '.') {
-      key += absl::HexStringToBytes(subject.substr(i + 1, 2));
+      key += cache::bytes_of_hex(std::string(subject.substr(i + 1, 2))).value_or("");
       i += 2;
     }
   }

@@ -1,12 +1,11 @@
 #include "server/cluster/objects.h"
 
-#include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 
-#include <algorithm>
 #include <vector>
 
+#include "cache/hex.h"
 #include "cache/store/rows.h"
 #include "proto/token.h"
 
@@ -25,15 +24,13 @@ std::string key_of_row(std::string_view name) {
 
 std::optional<std::string> row_of_key(const std::string& key) {
   const std::vector<std::string> parts = absl::StrSplit(key, '/');
-  if (parts.front().size() != 1 || parts.back().empty() ||
-      !std::ranges::all_of(parts.back(), absl::ascii_isxdigit)) {
-    return std::nullopt;
-  }
+  const std::optional<std::string> last = cache::bytes_of_hex(parts.back());
+  if (parts.front().size() != 1 || !last || last->empty()) return std::nullopt;
   std::string name = parts.front();
   if (std::string title; parts.size() == 3 && absl::WebSafeBase64Unescape(parts[1], &title)) {
     name += static_cast<char>(title.size()) + title;
   }
-  name += absl::HexStringToBytes(parts.back());
+  name += *last;
   return key_of_row(name) == key ? std::optional(name) : std::nullopt;
 }
 

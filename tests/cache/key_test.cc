@@ -6,6 +6,8 @@
 #include <optional>
 #include <set>
 
+#include "cache/hex.h"
+
 namespace kiln::cache {
 namespace {
 
@@ -97,6 +99,13 @@ TEST(DigestTest, ReadsOnlyWholeHex) {
   for (const std::string& hex : {std::string(), digest.hex().substr(2), std::string(64, 'g')}) {
     EXPECT_FALSE(Digest::from_hex(hex, "key").ok()) << hex;
   }
+}
+
+TEST(HexTest, TakesOnlyPairsOfDigits) {
+  EXPECT_EQ(bytes_of_hex(""), "");
+  EXPECT_EQ(bytes_of_hex("00fF4b"), std::string("\0\xffK", 3));
+  for (const char* text : {"4", "4b4", "4b ", " 4b ", "4 b", "4g", "0x4b", "\xc3\xa9"})
+    EXPECT_EQ(bytes_of_hex(text), std::nullopt) << text;
 }
 
 TEST(DigestTest, FieldsDoNotRunTogether) {

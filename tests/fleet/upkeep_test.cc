@@ -1,11 +1,10 @@
 // Collection, purging, checking and backups, through the commands.
 
-#include <absl/strings/escaping.h>
-
 #include <algorithm>
 #include <random>
 #include <thread>
 
+#include "cache/hex.h"
 #include "cache/store.h"
 #include "client/connection.h"
 #include "tests/fleet/farm.h"
@@ -191,8 +190,9 @@ TEST_F(Upkeep, FsckNamesDamageAndPublishingAgainHealsIt) {
     const auto release =
         store.find_record<internal::ReleaseRecord>(cache::Table::kReleases, {}, "1");
     const std::string chunk = release->builds(0).costs().blobs(0);
-    const cache::Database::Row rows[] = {{cache::blob_name(absl::HexStringToBytes(binary)), "junk"},
-                                         {cache::blob_name(chunk), "junk"}};
+    const cache::Database::Row rows[] = {
+        {cache::blob_name(cache::bytes_of_hex(binary).value()), "junk"},
+        {cache::blob_name(chunk), "junk"}};
     ASSERT_TRUE(store.database().put(std::array{&rows[0], &rows[1]}).ok());
   });
   const ProgramResult found = daemon.kiln({"fsck"});
@@ -212,14 +212,14 @@ TEST_F(Upkeep, ADamagedResultIsMissingWhateverContentIsWanted) {
   write_shaders(1);
   const ProgramResult compiled = compile("");
   with_store([&](cache::Store& store) {
-    const std::string binary = absl::HexStringToBytes(column(compiled, "sha256").at(0));
+    const std::string binary = cache::bytes_of_hex(column(compiled, "sha256").at(0)).value();
     const cache::Database::Row row{cache::blob_name(binary), "junk"};
     ASSERT_TRUE(store.database().put(std::array{&row}).ok());
   });
   for (const bool wants_binary : {false, true}) {
     v1::Batch batch;
     batch.set_want_binary(wants_binary);
-    batch.add_items()->set_key(absl::HexStringToBytes(column(compiled, "key").at(0)));
+    batch.add_items()->set_key(cache::bytes_of_hex(column(compiled, "key").at(0)).value());
     std::vector<v1::Outcome> outcomes;
     const absl::Status status =
         client::Connection::open(daemon.address())

@@ -18,4 +18,5 @@ kiln_library(kiln_kernel_testing SOURCES kernel.cc
 kiln_library(kiln_test_mesa SOURCES mesa.cc mesa_intel.cc mesa_mali.cc
   USES kiln_test_support HIDES absl::strings kiln_mali_bifrost)
 
-kiln_library(kiln_test_iga SOURCES iga.cc USES kiln_intel_isa kiln_test_support HIDES absl::strings)
+kiln_library(kiln_test_iga SOURCES iga.cc
+  USES kiln_digest kiln_intel_isa kiln_test_support HIDES absl::strings)

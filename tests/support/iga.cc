@@ -2,11 +2,14 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
 #include <stdexcept>
 
+#include "cache/hex.h"
 #include "compiler_core/targets/intel/isa/print.h"
+#include "tests/support/files.h"
 #include "tests/support/program.h"
 
 namespace kiln::test {
@@ -59,6 +62,10 @@ std::vector<uint8_t> iga_assemble(const std::string& text, intel::Generation gen
   if (iga.exit_code != 0) throw std::runtime_error("iga64 says: " + iga.err);
   const std::string code = read_file(folder / "code.bin");
   return {code.begin(), code.end()};
+}
+
+std::string read_hex_dump(const std::filesystem::path& path) {
+  return cache::bytes_of_hex(absl::StrReplaceAll(read_file(path), {{" ", ""}, {"\n", ""}})).value();
 }
 
 }  // namespace kiln::test

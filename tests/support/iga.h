@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,9 @@ std::string iga_objections(std::span<const uint8_t> code, intel::Generation gene
 // Throws if iga64 refuses the text.
 std::vector<uint8_t> iga_assemble(const std::string& text, intel::Generation generation,
                                   const std::vector<std::string>& options = {});
+
+// Machine code as pairs of hex digits, among spaces and line ends.
+std::string read_hex_dump(const std::filesystem::path& path);
 
 inline std::span<const uint8_t> as_code(const std::string& bytes) {
   return {reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()};

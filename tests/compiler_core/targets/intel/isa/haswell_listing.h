@@ -2,7 +2,6 @@
 
 #pragma once
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_split.h>
 
 #include <cctype>
@@ -10,6 +9,8 @@
 #include <string>
 #include <utility>
 #include <vector>
+
+#include "cache/hex.h"
 
 namespace kiln::intel {
 
@@ -26,7 +27,7 @@ struct Listing {
           (line.find('(') == std::string::npos || line.find("RANGE") != std::string::npos))
         continue;
       for (; line.size() > 2 && line[2] == ' ' && std::isxdigit(line[0]) != 0; line.erase(0, 3))
-        code += absl::HexStringToBytes(line.substr(0, 2));
+        code += cache::bytes_of_hex(line.substr(0, 2)).value();
       statement += " " + line;
       if (line.ends_with("};")) statements.push_back(std::exchange(statement, {}));
     }

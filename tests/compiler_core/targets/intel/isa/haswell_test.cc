@@ -1,10 +1,8 @@
 // iga64 cannot read Haswell's Align16. So what the decoder finds is spelt as Mesa spells it, and
 // held up to Mesa's own text: that of its assembler's vectors, and of its code for the corpus.
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <gtest/gtest.h>
 
@@ -246,8 +244,7 @@ TEST_F(HaswellAgainstMesa, ReadsTheVectorsOfItsAssembler) {
     if (file.extension() != ".asm") continue;
     SCOPED_TRACE(file.string());
     Listing listing(test::read_file(file));
-    listing.code = absl::HexStringToBytes(absl::StrReplaceAll(
-        test::read_file(file.replace_extension(".expected")), {{" ", ""}, {"\n", ""}}));
+    listing.code = test::read_hex_dump(file.replace_extension(".expected"));
     compare(listing);
   }
   EXPECT_GT(instructions_, 1000);

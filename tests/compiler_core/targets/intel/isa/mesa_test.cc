@@ -1,8 +1,6 @@
 // The decoder, the rules, the encoder and the printer against Mesa's test vectors, and against the
 // code that Mesa makes of the corpus.
 
-#include <absl/strings/escaping.h>
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <gtest/gtest.h>
 
@@ -111,8 +109,7 @@ TEST_P(IntelAgainstMesa, ReadsTheVectorsOfItsAssembler) {
   for (const fs::path& file : fs::directory_iterator(folder)) {
     if (file.extension() != ".expected") continue;
     SCOPED_TRACE(file.string());
-    const std::string bytes =
-        absl::HexStringToBytes(absl::StrReplaceAll(test::read_file(file), {{" ", ""}, {"\n", ""}}));
+    const std::string bytes = test::read_hex_dump(file);
     EXPECT_EQ(
         test::iga_objections(check_each_instruction(test::as_code(bytes)), GetParam().generation),
         "");
