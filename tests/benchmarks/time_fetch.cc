@@ -4,9 +4,9 @@
 //                                              and writes each binary to FILES/N/M too
 //   time_fetch fetch SERVER COUNT              fetches them all by key, in a random order, and
 //                                              prints how many came a second
-//   time_fetch wait SERVER COUNT CALLS         fetches one in each call, and prints its
-//   microseconds time_fetch call SERVER COUNT               makes COUNT small calls, one after
-//   another time_fetch publish SERVER NAME FIRST END   makes a release of the modules in that range
+//   time_fetch wait SERVER COUNT CALLS         fetches one in each call, and prints the time in µs
+//   time_fetch call SERVER COUNT               makes COUNT small calls, one after another
+//   time_fetch publish SERVER NAME FIRST END   makes a release of the modules in that range
 //
 // The binaries are the listed files in turn, each with a number after it so that no two are equal.
 

@@ -9,6 +9,7 @@
 #include "mesa/database.h"
 #include "mesa/host.h"
 #include "tests/mesa/peers.h"
+#include "tests/support/mesa_cache.h"
 
 namespace kiln::test {
 
@@ -52,19 +53,7 @@ class SyncedCache {
   }
 
   const Environment& environment() const { return environment_; }
-
-  // Whether Mesa has stored anything of its own, in either kind of cache.
-  bool has_grown() const {
-    constexpr size_t kEmptyDatabaseBytes = 16;
-    for (const auto& file : std::filesystem::recursive_directory_iterator(folder_.path())) {
-      const std::string name = file.path().filename();
-      // Mesa's other files have their full size from the start.
-      const bool holds_entries = name == "foz_cache.foz" || name.size() >= 38;
-      if (holds_entries && file.is_regular_file() && file.file_size() > kEmptyDatabaseBytes)
-        return true;
-    }
-    return false;
-  }
+  bool has_grown() const { return has_missed(folder_.path()); }
 
  private:
   TempDir folder_;

@@ -2,11 +2,10 @@
 
 #pragma once
 
-#include <algorithm>
-
 #include "tests/fleet/farm.h"
 #include "tests/support/daemon_output.h"
 #include "tests/support/installed.h"
+#include "tests/support/mesa_cache.h"
 
 namespace kiln::test {
 
@@ -24,16 +23,6 @@ inline std::vector<std::filesystem::path> files_ending(const std::filesystem::pa
     if (file.is_regular_file() && file.path().native().ends_with(end)) paths.push_back(file);
   }
   return paths;
-}
-
-// Whether Mesa has compiled anything for a game, as it then saves that in a cache of its own.
-inline bool has_missed(const std::filesystem::path& cache_dir) {
-  constexpr uint64_t kHeaderBytes = 32;
-  return std::ranges::any_of(files_ending(cache_dir, ""), [](const std::filesystem::path& file) {
-    const bool is_mesas = file.filename() == "foz_cache.foz" || file.extension() == ".db" ||
-                          file.parent_path().filename().native().size() == 2;
-    return is_mesas && file_size(file) > kHeaderBytes;
-  });
 }
 
 class Device {

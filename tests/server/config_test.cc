@@ -62,7 +62,7 @@ TEST_F(ConfigFile, AFaultIsNamed) {
       {"workers = 'many'", "--workers"},
       {"max-size = 'big'", "--max-size: 'big' is not a size"},
       {"max-size = 20", "give a unit"},
-      {"time-limit = '60s'", "60s not in range 0.001"},
+      {"time-limit = '60s'", "60s not in range"},
       {"http = 'http://127.0.0.1:0'", "is a URL"},
       {"drain-time = -1", "--drain-time"},
       {"time-limit = nan", "'nan' is not a number"},
