@@ -107,6 +107,10 @@ void check_variable(const Shader& shader, const Variable& variable) {
     require(vertices <= (is_input ? shader.launch.input_vertices : kMaxVertices),
             "an array has too many vertices");
   }
+  if ((is_input || variable.mode == Mode::kOutput) &&
+      variable.slot.index + uint64_t{io_size(shader, variable, IoLayout::kVec4)} > kMaxLocations) {
+    refuse_over_limit(absl::StrCat("a variable reaches past location ", kMaxLocations - 1));
+  }
   if (variable.first_word == 0) return;
   ShapeId leaf = variable.shape;
   while (shader.shapes[leaf].is_array()) leaf = shader.shapes.part(leaf, 0);
@@ -180,15 +184,19 @@ class CodeChecker {
       : shader_(shader), function_(shader.entry()), stage_(shader.launch.stage) {}
 
   void run() {
-    Value end_of_if = kFunctionScope;
+    Value end_of_scope = kFunctionScope;
+    size_t returns = 0;
     for (const Value value : function_.all()) {
       const Instr& instr = function_[value];
       if (is_alu(instr.op)) continue;
-      if (instr.op == Op::kIf) end_of_if = std::max(end_of_if, instr.as<Extent>().end);
+      if (has(instr.op, kOpens) && value != kFunctionScope)
+        end_of_scope = std::max(end_of_scope, function_.end_of(value));
+      if (instr.op == Op::kBreak && function_.target(value) == kFunctionScope) ++returns;
       require_in_stage(has_op(instr.op), stage_, "operation", name_of(instr.op));
-      if (accesses_variable(instr.op)) check_access(value, value < end_of_if);
+      if (accesses_variable(instr.op)) check_access(value, value < end_of_scope);
       check_attributes(value);
     }
+    require(!writes_at_end_ || returns <= 1, "it has outputs, and returns early");
   }
 
  private:
@@ -213,14 +221,15 @@ class CodeChecker {
 
   bool has_derivatives() const { return stage_ == kFragment || stage_ == kCompute; }
 
-  void check_access(Value access, bool is_in_if) const {
+  void check_access(Value access, bool is_nested) {
     const Op op = function_.op(access);
     const Mode mode = shader_[variable_of(function_, function_.operand(access, 0))].mode;
     if (op == Op::kStoreVar && (mode == Mode::kInput || mode == Mode::kUniform))
       refuse_invalid("the shader writes to an input or a uniform");
     require(op != Op::kInterpolateVar || mode == Mode::kInput, "only inputs are interpolated");
-    require(mode != Mode::kOutput || stage_ == kTessControl ||
-                (op == Op::kStoreVar && (stage_ == kGeometry || !is_in_if)),
+    if (mode != Mode::kOutput || stage_ == kTessControl) return;
+    writes_at_end_ = stage_ != kGeometry;
+    require(op == Op::kStoreVar && !(writes_at_end_ && is_nested),
             "outputs are only written, and at the end");
   }
 
@@ -324,6 +333,7 @@ class CodeChecker {
   const Shader& shader_;
   const Function& function_;
   const Stage stage_;
+  bool writes_at_end_ = false;
 };
 
 }  // namespace

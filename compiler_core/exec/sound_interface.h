@@ -19,6 +19,7 @@ inline bool is_sound(const Launch& launch) {
   if (stage < kVertex || stage > kKernel || launch.shared_bytes > kMaxSharedBytes ||
       launch.input_vertices > kMaxLaunchVertices ||
       launch.output_vertices > (has_vertices ? kMaxLaunchVertices : 0) ||
+      (stage != kGeometry && launch.geometry_instances != 1) ||
       std::max({x, y, z}) > kMaxWorkgroupInvocations) {
     return false;
   }

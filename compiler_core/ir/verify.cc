@@ -374,6 +374,10 @@ void verify(const Shader& shader) {
   if (shader.functions.empty() || shader.entry().params(kFunctionScope).size() != 0) {
     refuse_invalid("IR: the last function must be an entry point, with no params");
   }
+  verify_as_library(shader);
+}
+
+void verify_as_library(const Shader& shader) {
   for (const Variable& variable : shader.variables) verify_variable(shader, variable);
   for (size_t i = 0; i < shader.functions.size(); ++i) FunctionVerifier(shader, i).run();
 }

@@ -21,7 +21,7 @@ bool run_checked(std::string_view name, const Pass& pass, ir::Shader& shader) {
   const std::string before = ir::serialise(shader);
   const bool progress = pass(shader);
   try {
-    ir::verify(shader);
+    ir::verify_as_library(shader);
   } catch (const Refusal& refusal) {
     internal_error("after " + std::string(name) + ": " + refusal.what());
   }

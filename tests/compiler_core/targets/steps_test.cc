@@ -6,6 +6,8 @@
 #include "compiler_core/compiler.h"
 #include "compiler_core/ir/serialise.h"
 #include "compiler_core/ir/text.h"
+#include "compiler_core/passes/passes.h"
+#include "compiler_core/passes/pipeline.h"
 #include "compiler_core/targets/presets.h"
 #include "tests/support/checked.h"
 #include "tests/support/glsl.h"
@@ -78,6 +80,7 @@ TEST_F(Steps, AFamilysGenerationsShareTheirOptimisation) {
 TEST_F(Steps, IrThatPreprocessingWouldNotLeaveIsRefused) {
   const std::string output = "launch stage=fragment\nvariable 0 f32 mode=output";
   const std::string write = "%o = var ref\nstore_var %o, f32:1\n";
+  const std::string early_return = "%c = is_helper bool\n^i = if %c {\nbreak ^f\n}\n";
   const std::tuple<std::string, std::string, const char*> cases[] = {
       {"lowered inputs=vec4", "", "lowered"},
       {"launch size_y=0", "", "launch"},
@@ -89,6 +92,10 @@ TEST_F(Steps, IrThatPreprocessingWouldNotLeaveIsRefused) {
       {output + " builtin=sample_mask", "", "wrong type"},
       {"variable 0 f32", "%a = var ref\ncopy_var %a, %a\n", "lowered"},
       {output, "%c = is_helper bool\n^i = if %c {\n" + write + "}\n", "at the end"},
+      {output, "^b = block {\n" + write + "}\n", "at the end"},
+      {output, early_return + write, "returns early"},
+      {output, write + early_return, "returns early"},
+      {"launch stage=tess_evaluation geometry_instances=2", "", "launch"},
       {"launch stage=vertex\nvariable 0 f32 mode=input", write, "writes to an input"},
       {"launch stage=vertex", "emit_vertex\n", "no operation 'emit_vertex'"},
       {"launch stage=kernel\nkernel address_bits=64\nbinding 0", "", "of no argument"},
@@ -170,6 +177,27 @@ TEST_F(Steps, AnImageAccessOfTheWrongFormIsRefused) {
         "image %0, i32x2:0, f32x4:0 op=write sparse sources=4101"}) {
     EXPECT_THAT(verdict_on(access).ToString(), testing::HasSubstr("is malformed")) << access;
   }
+}
+
+TEST_F(Steps, AnInputPastTheLastLocationIsRefusedBeforeAnyPass) {
+  const auto verdict_on = [](const char* location) {
+    return restore_text(
+               absl::StrCat("launch stage=vertex\nvariable 0 [96 f32] mode=input location=",
+                            location, "\n^0 = function {\n}"))
+        .status();
+  };
+  EXPECT_EQ(verdict_on("4000"), absl::OkStatus());
+  EXPECT_THAT(verdict_on("4001").ToString(), testing::HasSubstr("past location 4095"));
+}
+
+TEST_F(Steps, ALibrarysFunctionMayGoThroughCheckedPasses) {
+  ir::Builder b(ir::Types{ir::kF32});
+  b.break_to(ir::kFunctionScope);
+  ir::Shader library;
+  library.add(b.finish());
+  EXPECT_FALSE(passes::run_checked("inline_calls", passes::inline_calls, library));
+  EXPECT_THAT(restore(ir::serialise(library)).status().ToString(),
+              testing::HasSubstr("with no params"));
 }
 
 TEST_F(Steps, ADotProductOfScalarsCompilesInVec4Mode) {
