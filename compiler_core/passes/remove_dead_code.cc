@@ -44,13 +44,19 @@ class Liveness {
   bool finds_waste() const {
     for (const Value value : function_.all()) {
       const Op op = function_.op(value);
-      if (op == Op::kElse || op == Op::kEnd || function_.is_unscoped(value)) continue;
+      if (op == Op::kElse || op == Op::kEnd || is_always_kept(value)) continue;
       if (!live_[value] || (op == Op::kParam && is_invariant(value))) return true;
     }
     return false;
   }
 
  private:
+  // A library's function has params, to which nothing inside it passes a value.
+  bool is_always_kept(Value value) const {
+    return function_.is_unscoped(value) ||
+           (function_.op(value) == Op::kParam && function_.target(value) == kFunctionScope);
+  }
+
   void mark(Value value) {
     if (value != kNoValue && !std::exchange(live_[value], true)) pending_.push_back(value);
   }
@@ -70,7 +76,7 @@ class Liveness {
   }
 
   void mark_needs(Value value) {
-    if (function_.is_unscoped(value)) return;
+    if (is_always_kept(value)) return;
     mark(tree_.parent(value));
     const Op op = function_.op(value);
     if (has(op, kOpens)) return mark_scope(value);

@@ -191,11 +191,11 @@ TEST_F(Steps, AnInputPastTheLastLocationIsRefusedBeforeAnyPass) {
 }
 
 TEST_F(Steps, ALibrarysFunctionMayGoThroughCheckedPasses) {
-  ir::Builder b(ir::Types{ir::kF32});
-  b.break_to(ir::kFunctionScope);
+  ir::Builder b(ir::Types{ir::kF32, ir::kF32});
+  b.break_to(ir::kFunctionScope, {b.function().params(ir::kFunctionScope)[1]});
   ir::Shader library;
   library.add(b.finish());
-  EXPECT_FALSE(passes::run_checked("inline_calls", passes::inline_calls, library));
+  EXPECT_FALSE(passes::run_checked("remove_dead_code", passes::remove_dead_code, library));
   EXPECT_THAT(restore(ir::serialise(library)).status().ToString(),
               testing::HasSubstr("with no params"));
 }
