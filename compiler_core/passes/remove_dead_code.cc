@@ -51,10 +51,11 @@ class Liveness {
   }
 
  private:
-  // A library's function has params, to which nothing inside it passes a value.
+  // A library's function has params and results, which are for its callers.
   bool is_always_kept(Value value) const {
-    return function_.is_unscoped(value) ||
-           (function_.op(value) == Op::kParam && function_.target(value) == kFunctionScope);
+    const Op op = function_.op(value);
+    if (op == Op::kParam || op == Op::kResult) return function_.target(value) == kFunctionScope;
+    return function_.is_unscoped(value);
   }
 
   void mark(Value value) {
