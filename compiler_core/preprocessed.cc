@@ -8,6 +8,7 @@
 #include "compiler_core/exec/sound_interface.h"
 #include "compiler_core/ir/io_layout.h"
 #include "compiler_core/ir/refs.h"
+#include "compiler_core/passes/value_facts.h"
 #include "compiler_core/support/refusal.h"
 
 namespace kiln {
@@ -191,7 +192,7 @@ class CodeChecker {
       if (is_alu(instr.op)) continue;
       if (has(instr.op, kOpens) && value != kFunctionScope)
         end_of_scope = std::max(end_of_scope, function_.end_of(value));
-      if (instr.op == Op::kBreak && function_.target(value) == kFunctionScope) ++returns;
+      if (passes::is_return(function_, value)) ++returns;
       require_in_stage(has_op(instr.op), stage_, "operation", name_of(instr.op));
       if (accesses_variable(instr.op)) check_access(value, value < end_of_scope);
       check_attributes(value);

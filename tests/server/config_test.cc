@@ -63,6 +63,7 @@ TEST_F(ConfigFile, AFaultIsNamed) {
       {"max-size = 'big'", "--max-size: 'big' is not a size"},
       {"max-size = 20", "give a unit"},
       {"time-limit = '60s'", "60s not in range"},
+      {"time-limit = '60s'", "0.001"},
       {"http = 'http://127.0.0.1:0'", "is a URL"},
       {"drain-time = -1", "--drain-time"},
       {"time-limit = nan", "'nan' is not a number"},
